@@ -1,0 +1,19 @@
+"""An inventory and the current lineage of Snowflake and Databricks warehouses."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dataq_dagster.analysis import analyze
+    from dataq_dagster.catalog import Catalog
+
+__all__ = ["Catalog", "analyze"]
+
+_HOMES = {"analyze": "dataq_dagster.analysis", "Catalog": "dataq_dagster.catalog"}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that a command pays only for the libraries that it needs.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Pure rules: what is current, and what follows from it."""

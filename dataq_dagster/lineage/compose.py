@@ -1,0 +1,54 @@
+"""Lineage through a short-lived table: a write that reads it becomes a write from what filled it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from dataq_dagster.model.effects import ColumnEdge, Write
+from dataq_dagster.model.vocabulary import Subtype, weakest
+
+_MOST_TELLING_LAST: tuple[Subtype, ...] = ("identity", "transformation", "conditional", "window", "aggregation")
+
+
+def pass_through(write: Write, fillers: Mapping[str, Sequence[Write]]) -> Write:
+    """Replace each source in `fillers` by the writes that filled it, which have been passed through already."""
+    passed = [filler for source in write.sources for filler in fillers.get(source, ())]
+    sources = [source for source in write.sources if source not in fillers]
+    sources += [source for filler in passed for source in filler.sources]
+
+    edges = [replace(edge, target=write.target) for filler in passed for edge in filler.edges if edge.kind != "direct"]
+    untraced = list(write.untraced)
+    for edge in write.edges:
+        if edge.source not in fillers:
+            edges.append(edge)
+            continue
+        for filler in fillers[edge.source]:
+            edges += _joined(filler, edge)
+            if edge.target_column and (filler.written is None or edge.source_column in filler.untraced):
+                untraced.append(edge.target_column)
+
+    return replace(
+        write,
+        sources=tuple(dict.fromkeys(sources)),
+        edges=tuple(dict.fromkeys(edges)),
+        untraced=tuple(dict.fromkeys(untraced)),
+        complete=write.complete and all(filler.complete for filler in passed),
+        confidence=weakest(write.confidence, *(filler.confidence for filler in passed)),
+    )
+
+
+def _joined(filler: Write, last: ColumnEdge) -> Iterator[ColumnEdge]:
+    for first in filler.edges:
+        if first.target_column != last.source_column:
+            continue
+        subtype = last.subtype
+        if last.kind == "direct":
+            subtype = max(first.subtype, last.subtype, key=_MOST_TELLING_LAST.index)
+        yield replace(
+            last,
+            source=first.source,
+            source_column=first.source_column,
+            subtype=subtype,
+            confidence=weakest(first.confidence, last.confidence),
+            expression=first.expression if last.subtype == "identity" else last.expression,
+        )

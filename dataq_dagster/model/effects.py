@@ -1,0 +1,196 @@
+"""What a statement does, as the SQL reader reports it.
+
+A name is the text that `identity` builds: `DB.SCHEMA.TABLE`, `@DB.SCHEMA.STAGE` or a location's URL.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dataq_dagster.model.vocabulary import Confidence, Dialect, EdgeKind, Subtype, TableType
+
+Level = Literal["table", "schema", "database", "pipe"]
+"""What a name stands for. Views, streams and stages are at the table level."""
+
+
+class Context(Struct, frozen=True):
+    """Where a statement's short names resolve."""
+
+    dialect: Dialect
+    database: str | None = None
+    schema: str | None = None
+
+
+class ColumnEdge(Struct, frozen=True, array_like=True):
+    source: str
+    source_column: str
+    target: str
+    target_column: str | None  # None for an indirect edge, which belongs to the whole table
+    kind: EdgeKind
+    subtype: Subtype
+    confidence: Confidence = "verified"
+    expression: str | None = None
+
+
+class Problem(Struct, frozen=True):
+    """Something that could not be read. `reason` quotes no literal."""
+
+    code: str
+    reason: str
+    line: int | None = None
+
+
+class _Effect(Struct, frozen=True, tag_field="effect", omit_defaults=True):
+    pass
+
+
+class Create(_Effect, frozen=True):
+    """A table or view comes to exist. With a query or a clone, a `Write` follows in the same statement."""
+
+    name: str
+    type: TableType = "table"
+    columns: tuple[str, ...] | None = None  # None if not all are known
+    temporary: bool = False
+    if_not_exists: bool = False
+
+
+class Write(_Effect, frozen=True):
+    """Data moves into `target`.
+
+    `rebuild` replaces the whole content (CTAS, INSERT OVERWRITE, CLONE) and `definition` is a view, materialized view
+    or dynamic table. `sources` is in order of first mention and holds `target` if the query reads it.
+    `template` is a hash of this write less its literals and its tables' names, so that it survives a new scratch name.
+    """
+
+    target: str
+    sources: tuple[str, ...] = ()
+    mode: Literal["append", "rebuild", "definition"] = "append"
+    template: str = ""
+    edges: tuple[ColumnEdge, ...] = ()
+    written: tuple[str, ...] | None = None  # the columns that it sets, constants included; None if unknown
+    untraced: tuple[str, ...] = ()  # those of `written` that may have inputs beyond `edges`
+    complete: bool = True  # False if a table that it reads could not be named
+    confidence: Confidence = "verified"
+
+
+class Read(_Effect, frozen=True):
+    """A query that writes nothing, or, with `deletes_from`, what a DELETE's conditions read."""
+
+    tables: tuple[str, ...] = ()
+    columns: tuple[tuple[str, str], ...] = ()
+    deletes_from: str | None = None
+
+
+class Empty(_Effect, frozen=True):
+    """TRUNCATE, or DELETE of every row."""
+
+    name: str
+
+
+class Rename(_Effect, frozen=True):
+    old: str
+    new: str
+    level: Level = "table"
+
+
+class Swap(_Effect, frozen=True):
+    first: str
+    second: str
+    level: Level = "table"
+
+
+class Drop(_Effect, frozen=True):
+    """Also the first effect of CREATE OR REPLACE SCHEMA or DATABASE."""
+
+    name: str
+    level: Level = "table"
+
+
+class Undrop(_Effect, frozen=True):
+    name: str
+    level: Level = "table"
+
+
+class CloneAll(_Effect, frozen=True):
+    """A whole schema or database is cloned."""
+
+    source: str
+    target: str
+    level: Level = "schema"
+
+
+class AlterColumns(_Effect, frozen=True):
+    table: str
+    added: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    renamed: tuple[tuple[str, str], ...] = ()
+    retyped: tuple[str, ...] = ()
+
+    def applied_to(self, columns: tuple[str, ...]) -> tuple[str, ...]:
+        new_names = dict(self.renamed)
+        kept = tuple(new_names.get(column, column) for column in columns if column not in self.dropped)
+        return kept + tuple(column for column in self.added if column not in kept)
+
+
+class Stream(_Effect, frozen=True):
+    name: str
+    table: str
+
+
+class Stage(_Effect, frozen=True):
+    name: str
+    url: str | None = None
+
+
+class Call(_Effect, frozen=True):
+    procedure: str
+
+
+class Routine(_Effect, frozen=True):
+    """A procedure, task or pipe is defined. Its body has not run."""
+
+    kind: Literal["procedure", "task", "pipe"]
+    name: str
+    body: tuple["Effect", ...] = ()
+
+
+class Transaction(_Effect, frozen=True):
+    action: Literal["begin", "commit", "rollback"]
+
+
+class Opaque(_Effect, frozen=True):
+    """A statement that may write, and that could not be read. `target` and `sources` are likely, not certain."""
+
+    reason: str
+    target: str | None = None
+    sources: tuple[str, ...] = ()
+    rebuilds: bool = False
+
+
+Effect = (
+    Create
+    | Write
+    | Read
+    | Empty
+    | Rename
+    | Swap
+    | Drop
+    | Undrop
+    | CloneAll
+    | AlterColumns
+    | Stream
+    | Stage
+    | Call
+    | Routine
+    | Transaction
+    | Opaque
+)
+
+
+class Reading(Struct, frozen=True, omit_defaults=True):
+    """One statement or block, read. The number and order of its effects do not depend on the catalog."""
+
+    effects: tuple[Effect, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    consulted: tuple[str, ...] = ()  # every table whose columns were asked for, found or not
+    block: bool = False  # several statements or a scripting block, whose parts a warehouse may log again

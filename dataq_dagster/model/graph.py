@@ -1,0 +1,137 @@
+"""The lineage that a generation publishes, whichever source it came from."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from dataq_dagster.model.inventory import Column
+from dataq_dagster.model.vocabulary import Confidence, EdgeKind, RunStatus, Subtype
+
+Rule = Literal["moved", "dropped", "redefined", "rebuilt", "missed_turn", "lost_rhythm", "emptied"]
+"""Why a load or an edge stopped holding."""
+
+
+class Asset(NamedTuple):
+    namespace: str
+    name: str
+
+
+class Span(Struct, frozen=True):
+    """A period in which something held: since before our records if there is no start, and still if no end."""
+
+    start: datetime | None = None
+    end: datetime | None = None
+    rule: Rule | None = None
+    reason: str | None = None
+
+
+class ColumnLink(Struct, frozen=True):
+    source_column: str
+    target_column: str | None
+    kind: EdgeKind = "direct"
+    subtype: Subtype = "transformation"
+    confidence: Confidence = "verified"
+    expression: str | None = None
+    ended_at: datetime | None = None  # when one of its columns ceased to exist
+
+
+class Link(Struct, frozen=True):
+    """One input of a load. Only `feeds` is an edge; the others are what a DELETE or an opaque load reads."""
+
+    source: Asset
+    columns: tuple[ColumnLink, ...] = ()
+    confidence: Confidence = "verified"
+    role: Literal["feeds", "deletes", "suspected"] = "feeds"
+    spans: tuple[Span, ...] = (Span(),)
+    left_out: str | None = None
+
+
+class Load(Struct, frozen=True):
+    """One way in which a table is written."""
+
+    id: str
+    producer_id: str
+    target: Asset
+    origin: str  # log, definition, warehouse, dbt, openlineage or settings
+    links: tuple[Link, ...] = ()
+    mode: Literal["append", "rebuild", "definition", "delete"] = "append"
+    confidence: Confidence = "verified"
+    written: tuple[str, ...] | None = None  # the columns that it sets, constants included; None if unknown
+    untraced: tuple[str, ...] = ()  # those of `written` that may have inputs beyond its links
+    complete: bool = True  # False if it may read tables beyond its links
+    problem: str | None = None
+    spans: tuple[Span, ...] = (Span(),)
+    left_out: str | None = None
+    sql: str | None = None  # without literals
+    revision: str | None = None
+    runs: int | None = None
+    last_seen: datetime | None = None
+    last_query_id: str | None = None
+    last_user: str | None = None
+
+
+class Run(Struct, frozen=True):
+    status: RunStatus
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    rows_read: int | None = None
+    rows_written: int | None = None
+    error: str | None = None  # without literals
+
+
+class Producer(Struct, frozen=True):
+    id: str
+    kind: str  # statement, procedure, task, job, pipeline, view, dynamic_table, pipe, copy, dbt_model and so on
+    name: str
+    connection: str | None = None
+    project: str | None = None
+    sql: str | None = None
+    parent_id: str | None = None
+    degraded: bool = False
+    latest_run: Run | None = None
+    attempted: tuple[Asset, ...] = ()  # tables that it tried to write and has no load for
+
+
+class Dataset(Struct, frozen=True):
+    """What is known of a node that no inventory lists, such as a file, an endpoint or a dashboard."""
+
+    asset: Asset
+    type: str
+    connection: str | None = None
+    owner: str | None = None
+    comment: str | None = None
+    columns: tuple[Column, ...] = ()
+
+
+class Contract(Struct, frozen=True):
+    """A rule that protects a column or, with no column, a table."""
+
+    asset: Asset
+    column: str | None
+    rule: str
+    origin: str
+
+
+class Unread(Struct, frozen=True):
+    """A statement or file that could not be read in full."""
+
+    origin: str  # a connection's name, or a file
+    code: str
+    reason: str
+    target: Asset | None = None
+    sql: str | None = None
+    runs: int | None = None
+    last_seen: datetime | None = None
+
+
+class Graph(Struct):
+    loads: list[Load] = []
+    producers: list[Producer] = []
+    datasets: list[Dataset] = []
+    contracts: list[Contract] = []
+    unread: list[Unread] = []
+
+    def add(self, other: "Graph") -> None:
+        for name in self.__struct_fields__:
+            getattr(self, name).extend(getattr(other, name))

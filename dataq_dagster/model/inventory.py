@@ -1,0 +1,72 @@
+"""What a connection can see at one moment. Names are built by `identity`; SQL is as the warehouse gave it."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from dataq_dagster.model.vocabulary import TableType
+
+
+class Column(Struct, frozen=True, array_like=True):
+    name: str
+    data_type: str | None = None
+    nullable: bool | None = None
+    comment: str | None = None
+
+
+class Table(Struct, frozen=True, omit_defaults=True):
+    name: str
+    type: TableType = "table"
+    columns: tuple[Column, ...] = ()
+    owner: str | None = None
+    comment: str | None = None
+    row_count: int | None = None
+    created_at: datetime | None = None
+
+
+class Definition(Struct, frozen=True):
+    """The SQL behind a view, materialized view, dynamic table or pipe: a whole CREATE, or its body alone."""
+
+    name: str
+    sql: str
+    kind: Literal["view", "pipe"] = "view"
+
+
+class Tag(Struct, frozen=True):
+    table: str
+    column: str | None
+    name: str
+    value: str | None = None
+
+
+class Dependency(Struct, frozen=True):
+    """An edge that the warehouse reports with no date."""
+
+    source: str
+    target: str
+    origin: str  # the view or function that reported it
+    source_column: str | None = None
+    target_column: str | None = None
+
+
+class Note(Struct, frozen=True):
+    """A way in which a successful read is less than whole, such as a missing optional grant or rejected rows."""
+
+    code: str
+    message: str
+
+
+class Inventory(Struct, frozen=True, omit_defaults=True):
+    tables: tuple[Table, ...] = ()  # the first `max_tables` in catalog order
+    visible: int | None = None  # how many there are before the cap; None if the source has no list of tables
+    definitions: tuple[Definition, ...] = ()
+    streams: dict[str, str] = {}  # stream to its table
+    stages: dict[str, str] = {}  # `@DB.SCHEMA.STAGE` to its URL, without credentials
+    tags: tuple[Tag, ...] = ()
+    dependencies: tuple[Dependency, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def truncated(self) -> bool:
+        return self.visible is not None and self.visible > len(self.tables)

@@ -1,0 +1,87 @@
+"""Where things are in a store folder, and the guarantees that every write to it shares."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from dataq_dagster.model.errors import StoreError
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    @property
+    def published(self) -> Path:
+        """The link to the current generation."""
+        return self.root / "dataq.duckdb"
+
+    @property
+    def generations(self) -> Path:
+        return self.root / "generations"
+
+    @property
+    def landing(self) -> Path:
+        return self.root / "landing"
+
+    @property
+    def state(self) -> Path:
+        return self.root / "state.sqlite"
+
+    def check_format(self) -> None:
+        """Refuse a store that a newer release wrote, before anything touches it."""
+        marker = self.root / "format"
+        found = marker.read_text().strip() if marker.exists() else str(FORMAT)
+        if not found.isdigit() or int(found) > FORMAT:
+            raise StoreError(
+                f"{self.root} has format {found[:20]}, from a newer release; this one reads up to {FORMAT}. "
+                "Upgrade dataq-dagster. Nothing was changed."
+            )
+
+    def prepare(self) -> None:
+        """Make the store ready to be written."""
+        self.check_format()
+        self.landing.mkdir(parents=True, exist_ok=True)
+        with locked(self.root / "format"):
+            if not (self.root / "format").exists():
+                write_whole(self.root / "format", f"{FORMAT}\n".encode())
+
+    def hash_key(self) -> str:
+        """The secret that keys hashes of CALL arguments, so that a published file cannot be used to guess them."""
+        path = self.landing / "hash.key"
+        with locked(path):
+            if not path.exists():
+                write_whole(path, secrets.token_hex(32).encode())
+            return path.read_text()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the lock that guards `path`. The system frees it if the process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        yield
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        partial.write_bytes(content)
+        move_into_place(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def move_into_place(finished: Path, path: Path) -> None:
+    with finished.open("rb") as file:
+        os.fsync(file.fileno())
+    finished.replace(path)

@@ -1,7 +1,98 @@
 """Lineage that comes from, or goes to, something other than a warehouse."""
 
-from dataq_dagster.config.base import Section
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from dataq_dagster.config.base import Patterns, RelativePath, Section, one_or_many
+from dataq_dagster.model.vocabulary import Dialect
+
+PipelineType = Literal["table_copy", "cdc", "api_stream", "file_ingestion", "email_feed", "transform", "sql"]
+
+
+def _keyword(value: object) -> object:
+    return value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else value
+
+
+def _sections(value: object) -> object:
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _web_address(url: str) -> str:
+    address = urlsplit(url)
+    if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+        raise ValueError("should be an address that starts with http:// or https://")
+    if address.username or address.query:
+        raise ValueError("should hold no user, password or query; secrets belong in the environment")
+    return url
+
+
+Paths = Annotated[tuple[RelativePath, ...], BeforeValidator(one_or_many)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class DbtProject(Section):
+    manifest: RelativePath = Field(description="manifest.json, or the target or project folder that holds it.")
+    run_results: RelativePath | None = Field(None, description="By default, the run_results.json beside the manifest.")
+    connection: str | None = Field(None, description="Where the models are built, if several connections could be.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_path_alone_is_the_manifest(cls, data: object) -> object:
+        return {"manifest": data} if isinstance(data, str) else data
+
+
+class Pipeline(Section):
+    name: str = Field(min_length=1, description="The producer's name. For SQL files it defaults to their path's.")
+    type: Annotated[PipelineType, BeforeValidator(_keyword)] = Field("transform", description="What it does.")
+    project: str | None = Field(None, description="The project or team that owns it.")
+    connection: str | None = Field(None, description="The connection that plain table names belong to.")
+    source: Patterns = Field((), description="What it reads: tables, `connection:table`, URLs or an email address.")
+    target: str | None = Field(None, description="The table or location that it writes.")
+    columns: dict[str, Patterns] = Field({}, description="Each target column's source columns; [] for a constant.")
+    filters: Patterns = Field((), description="Source columns that decide which rows arrive.")
+    s3_endpoint: WebAddress | None = Field(None, description="The server behind its s3:// locations, if not AWS.")
+    sql: Paths = Field((), description="SQL files, or folders of them.")
+    dialect: Annotated[Dialect | None, BeforeValidator(_keyword)] = Field(
+        None, description="The dialect of its SQL and names, where no connection gives one."
+    )
+    database: str | None = Field(None, description="The database or catalog in which short names resolve.")
+    default_schema: str | None = Field(None, alias="schema", description="The schema in which short names resolve.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sql_files_imply_a_type_and_name(cls, data: object) -> object:
+        files = one_or_many(data.get("sql")) if isinstance(data, dict) else None
+        if not (isinstance(data, dict) and isinstance(files, list) and files):
+            return data
+        return data | {"type": data.get("type") or "sql", "name": data.get("name") or Path(str(files[0])).stem or "sql"}
+
+    @model_validator(mode="after")
+    def _says_what_it_moves(self) -> Self:
+        if self.type == "sql" and not self.sql:
+            raise ValueError("add the key 'sql', with the files or folders to read")
+        if self.sql and (self.source or self.target or self.columns or self.filters):
+            raise ValueError("give either 'sql', or 'source' and 'target'; use two pipelines for both")
+        if not self.sql and not (self.source and self.target):
+            raise ValueError("add the keys 'source' and 'target', or 'sql'")
+        return self
+
+
+class EmitTarget(Section):
+    url: WebAddress | None = Field(None, description="An OpenLineage server. Its key is $OPENLINEAGE_API_KEY.")
+    file: RelativePath | None = Field(None, description="A JSON Lines file, which each emit replaces.")
+
+    @model_validator(mode="after")
+    def _is_one_place(self) -> Self:
+        if self.url and self.file:
+            raise ValueError("give either 'url' or 'file'")
+        return self
 
 
 class OutsideSettings(Section):
-    pass
+    dbt: Annotated[tuple[DbtProject, ...], BeforeValidator(_sections)] = Field((), description="dbt projects to read.")
+    openlineage_events: Paths = Field((), description="Files of OpenLineage events, or folders of them.")
+    openlineage_emit: EmitTarget | None = Field(None, description="Where `dataq emit` and its asset send lineage.")
+    pipelines: tuple[Pipeline, ...] = Field((), description="Producers that report nothing themselves.")

@@ -7,7 +7,7 @@ where link.role = 'feeds' and link.valid_to is null and link.left_out is null an
     and (link.source_namespace, link.source_name) <> (link.target_namespace, link.target_name)
 union all
 select 'producer:' || producer_id, 'dataset:' || target_namespace || '/' || target_name, 'produces', confidence
-from loads
+from data.loads join data.load_spans using (load_id)
 where valid_to is null and left_out is null and mode <> 'delete'
 union all
 select 'producer:' || producer_id, 'dataset:' || target_namespace || '/' || target_name, 'attempts', null

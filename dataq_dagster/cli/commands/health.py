@@ -1,0 +1,52 @@
+"""`dataq health`"""
+
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from dataq_dagster.cli.options import config_option, json_option
+from dataq_dagster.cli.output import print_json, print_table, say
+from dataq_dagster.config import load_settings
+from dataq_dagster.sync.health import Health, read_health
+
+
+@click.command()
+@config_option
+@json_option
+@click.option("--check", is_flag=True, help="Exit with 1 if a connection is failing, stale or has never synced.")
+def command(config: Path | None, as_json: bool, check: bool) -> None:
+    """Show how each connection's inventory and log are syncing.
+
+    \b
+    Examples:
+      dataq health
+      dataq health --json --check
+    """
+    connections = read_health(load_settings(config), datetime.now(UTC))
+    if as_json:
+        print_json(connections)
+    elif connections:
+        _show(connections)
+    else:
+        say("The settings have no connections.")
+    if check and any(each.failing_since or each.stale or not each.last_succeeded_at for each in connections):
+        sys.exit(1)
+
+
+def _show(connections: list[Health]) -> None:
+    print_table(
+        ["connection", "status", "tables", "last attempt (UTC)", "last success (UTC)"],
+        [
+            (each.connection, each.status, each.last_table_count, each.last_attempted_at, each.last_succeeded_at)
+            for each in connections
+        ],
+    )
+    lines = [
+        f"{health.connection}: {finding.severity}: {finding.label}. {finding.advice}"
+        for health in connections
+        for finding in health.findings
+    ]
+    if lines:
+        say("\n" + "\n".join(dict.fromkeys(lines)))

@@ -1,0 +1,43 @@
+"""Reading one connection's inventory or log as a recorded run. `dataq sync` and Dagster's assets both call these."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from dataq_dagster.config import Connection, Settings
+from dataq_dagster.model.log import Window
+from dataq_dagster.sources import open_source
+from dataq_dagster.sync.inventory import sync_inventory
+from dataq_dagster.sync.log import extract_log
+from dataq_dagster.sync.recording import Attempt, attempt, new_run
+from dataq_dagster.sync.results import InventoryResult, LogResult
+
+Progress = Callable[[str, int, int | None], None]
+
+
+def run_inventory(
+    settings: Settings, connection: Connection, now: datetime, *, dagster_run_id: str | None = None
+) -> Attempt[InventoryResult]:
+    def read() -> InventoryResult:
+        with open_source(connection) as source:
+            return sync_inventory(settings, connection, source, now)
+
+    return attempt(settings, new_run(connection.name, "inventory", now, None, dagster_run_id), read)
+
+
+def run_log(
+    settings: Settings,
+    connection: Connection,
+    now: datetime,
+    *,
+    window: Window | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+    dagster_run_id: str | None = None,
+) -> Attempt[LogResult]:
+    """With no window it reads whatever is due; with one it is a backfill."""
+
+    def read() -> LogResult:
+        with open_source(connection) as source:
+            return extract_log(settings, connection, source, now, window=window, force=force, progress=progress)
+
+    return attempt(settings, new_run(connection.name, "log", now, window, dagster_run_id), read)

@@ -1,0 +1,1 @@
+"""SQL text in, typed effects out. The only user of sqlglot."""

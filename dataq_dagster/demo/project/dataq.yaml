@@ -17,3 +17,40 @@ sources: ["RETAIL.RAW.*", "lake.bronze.*"]
 
 # The gate holds any new use of these. RAW.CUSTOMERS.FULL_NAME is restricted too, by a Snowflake tag.
 restricted: ["RETAIL.RAW.CUSTOMERS.EMAIL"]
+
+contracts:
+  - {column: RETAIL.CORE.FCT_ORDERS.AMOUNT_EUR, rule: not_null}
+  - {column: RETAIL.MARTS.DAILY_REVENUE.REVENUE_EUR, rule: [not_null, matches_the_ledger]}
+
+owners:
+  RETAIL.MARTS.DAILY_REVENUE: finance-data
+
+dbt: dbt
+openlineage_events: openlineage
+
+# Producers that report nothing themselves.
+pipelines:
+  - name: mirror_customers
+    type: cdc
+    project: shop
+    connection: retail
+    source: postgres://shop-db:5432/shop.public.customers
+    target: RETAIL.RAW.CUSTOMERS
+  - name: mirror_orders
+    type: cdc
+    project: shop
+    connection: retail
+    source: postgres://shop-db:5432/shop.public.orders
+    target: RETAIL.RAW.ORDERS
+  - name: fetch_rates
+    type: api_stream
+    project: finance
+    connection: retail
+    source: https://rates.example.com/v1/daily
+    target: RETAIL.RAW.FX_RATES
+  - name: supplier_reports
+    type: email_feed
+    project: supply
+    connection: retail
+    source: stock@example.com
+    target: RETAIL.RAW.SUPPLIER_STOCK

@@ -1,0 +1,87 @@
+"""Which files of an export hold which view, and which of them have changed."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+from pathlib import Path
+from zlib import crc32
+
+from dataq_dagster.config import Connection
+from dataq_dagster.model.errors import SourceError
+from dataq_dagster.model.inventory import Note
+from dataq_dagster.model.log import Window
+from dataq_dagster.sources.export.files import ExportFile, format_of
+from dataq_dagster.sources.export.loading import load_files
+from dataq_dagster.sources.scratch import Scratch
+from dataq_dagster.sources.views import View, Warehouse
+
+_QUALIFIER = re.compile(r".*(account_usage|information_schema|system.access|system.lakeflow|system(?=.query))[._]")
+
+
+class ExportFolder:
+    lag = timedelta(0)
+
+    def __init__(self, folder: Path, connection: Connection, warehouse: Warehouse) -> None:
+        self._folder, self._format, self._warehouse = folder, connection.export_format, warehouse
+
+    def load_tables(self, scratch: Scratch) -> None:
+        files = self._files()
+        if unused := [file.name for file in files.get(None, []) if format_of(file.path)]:
+            message = f"Not read, since no view has such a name: {', '.join(unused[:10])} ({len(unused)} in all)."
+            scratch.notes.append(Note("unused_files", message))
+        self._load(scratch, files, self._warehouse.inventory_views[:1])
+
+    def load_details(self, scratch: Scratch) -> None:
+        self._load(scratch, self._files(), self._warehouse.inventory_views[1:])
+
+    def load_log(self, scratch: Scratch, window: Window | None, seen: Mapping[str, str]) -> None:
+        files = {view: found for view, found in self._files().items() if view in self._warehouse.log_views}
+        scratch.files = {file.name: self._fingerprint(file.path) for found in files.values() for file in found}
+        changed = {name for name, fingerprint in scratch.files.items() if seen.get(name) != fingerprint}
+        changed_views = {view for view, found in files.items() if any(file.name in changed for file in found)}
+        separable = self._warehouse.separable_view
+        if separable and changed_views == {separable} and changed != set(scratch.files):
+            files[separable] = [file for file in files[separable] if file.name in changed]
+            scratch.skipped_files = True
+        if changed:
+            self._load(scratch, files, self._warehouse.log_views)
+
+    def close(self) -> None:
+        """No file stays open between reads."""
+
+    def _load(self, scratch: Scratch, files: Mapping[View | None, list[ExportFile]], views: Iterable[View]) -> None:
+        for view in views:
+            if view in files:
+                load_files(scratch, view, files[view], self._format)
+
+    def _fingerprint(self, path: Path) -> str:
+        # The change time moves even when a copy keeps the size and the modification time.
+        status = path.stat()
+        return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{crc32(repr(self._format).encode()):x}"
+
+    def _files(self) -> dict[View | None, list[ExportFile]]:
+        if not self._folder.is_dir():
+            raise SourceError("export_missing", f"There is no folder {self._folder}. Check `export` in the settings.")
+        files: dict[View | None, list[ExportFile]] = {}
+        try:
+            for path in _walk(self._folder):
+                name = path.relative_to(self._folder)
+                view = next(filter(None, map(self._view_named, name.parts)), None)
+                files.setdefault(view, []).append(ExportFile(path, name.as_posix()))
+        except OSError as error:
+            raise SourceError("bad_export", f"{error.filename} cannot be read: {error.strerror}.") from None
+        return files
+
+    def _view_named(self, file_name: str) -> View | None:
+        """`QUERY_HISTORY_0_1_0.csv.gz`, `Query History (2).csv` and `system.query.history.json` all name one view."""
+        name = re.sub(r"[^a-z]+", "_", _QUALIFIER.sub("", file_name.lower())).lstrip("_") + "_"
+        name = re.sub("^history_", "query_history_", name)
+        views = (*self._warehouse.inventory_views, *self._warehouse.log_views)
+        return next((view for view in views if name.startswith(f"{view.name}_")), None)
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Files in name order, less the markers and locks that Spark, editors and spreadsheets leave."""
+    for path in sorted(folder.iterdir()):
+        if not path.name.startswith((".", "_", "~")):
+            yield from _walk(path) if path.is_dir() else [path]

@@ -1,0 +1,18 @@
+-- A name that a warehouse gives as one dotted text, with quotes where it likes. Null unless it has three parts.
+create macro unquoted(part) as if(part like '"%"', replace(part[2:-2], '""', '"'), part);
+create macro name_of_parts(parts) as
+    if(len(parts) = 3, full_name(unquoted(parts[1]), unquoted(parts[2]), unquoted(parts[3])), null);
+create macro name_of_text(dotted) as name_of_parts(regexp_extract_all(dotted, '"(?:[^"]|"")*"|[^.]+'));
+
+create macro is_blank(text) as text is null or not regexp_matches(text, '\S');
+create macro or_redacted(text) as if(is_blank(text) or text in ('<REDACTED>', '[REDACTED]'), '<redacted>', text);
+create macro as_set(items) as list_sort(list_distinct(coalesce(items, [])));
+
+create macro run_status(state) as case
+    when upper(state) in ('SUCCESS', 'SUCCEEDED', 'FINISHED', 'COMPLETED') then 'success'
+    when upper(state) in ('CANCELED', 'CANCELLED') then 'cancelled'
+    when upper(state) in ('RUNNING', 'EXECUTING') then 'running'
+    when upper(state) in ('QUEUED', 'SCHEDULED', 'BLOCKED', 'RESUMING_WAREHOUSE') then 'queued'
+    when upper(state) = 'SKIPPED' then 'skipped'
+    else 'failed'
+end;

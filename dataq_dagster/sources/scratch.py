@@ -1,0 +1,100 @@
+"""A passing DuckDB database with a table for each of a warehouse's views, typed alike wherever the rows came from."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+
+from dataq_dagster import identity
+from dataq_dagster.model.engine import scratch_database
+from dataq_dagster.model.errors import SourceError
+from dataq_dagster.model.inventory import Note
+from dataq_dagster.sources.views import Kind, View, sql_file
+
+_TYPES: dict[Kind, str] = {"time": "timestamptz", "count": "bigint", "flag": "boolean"}
+
+
+class Scratch:
+    def __init__(self, db: duckdb.DuckDBPyConnection, views: Iterable[View]) -> None:
+        self.db = db
+        self.supplied: set[View] = set()  # a view that is not here is unavailable, which is not the same as empty
+        self.notes: list[Note] = []
+        self.rejected: Counter[View] = Counter()
+        self.files: dict[str, str] = {}
+        self.skipped_files = False
+        db.execute(f"create macro full_name(a, b, c) as {identity.join_sql('a', 'b', 'c')}")
+        db.execute(sql_file("macros.sql"))
+        for view in views:
+            columns = ", ".join(f"{column} {_type(kind)}" for column, kind in view.columns.items())
+            db.execute(f"create table held_{view.name} ({columns}); create view {view.name} as from held_{view.name}")
+
+    def add(self, view: View, query: str) -> None:
+        """Copy in rows that `typed` selects."""
+        self.db.execute(f"insert into held_{view.name} {query}")
+        self.supplied.add(view)
+
+    def link(self, view: View, queries: Iterable[str]) -> None:
+        """Show these rows too, and leave them in their files."""
+        parts = " union all ".join([f"from held_{view.name}", *queries])
+        self.db.execute(f"create or replace view {view.name} as {parts}")
+        self.supplied.add(view)
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self.db.execute(query).fetchall()
+
+    def value(self, query: str) -> Any:
+        return self.rows(query)[0][0]
+
+    def types(self, relation: str) -> dict[str, str]:
+        return {name: column_type for name, column_type, *_ in self.rows(f"describe from {relation}")}
+
+    def define_location(self) -> None:
+        """Give SQL `location(url)`. It is Python, so it is there only for the logs that need it."""
+        self.db.create_function("location", identity.location, ["varchar"], "varchar")
+
+
+@contextmanager
+def open_scratch(views: Iterable[View]) -> Iterator[Scratch]:
+    # DuckDB's messages quote the data that they stumbled on, so only their class is passed on.
+    try:
+        with scratch_database() as db:
+            yield Scratch(db, views)
+    except duckdb.OutOfMemoryException:
+        advice = "The rows did not fit in memory and the temporary folder. Free some disk, or read fewer days at once."
+        raise SourceError("out_of_space", advice, retryable=True) from None
+    except (duckdb.Error, OSError) as error:
+        advice = (
+            f"The rows could not be read to the end ({type(error).__name__}). "
+            "Check that no file of the export is damaged or still being written, and that the disk has room."
+        )
+        raise SourceError("unreadable", advice, retryable=True) from None
+
+
+def typed(view: View, relation: str, values: Mapping[str, str]) -> str:
+    """A query for the view's columns, given the SQL for those that `relation` has."""
+    found = ", ".join(f"{values.get(name, 'null')}::{_type(kind)} as {name}" for name, kind in view.columns.items())
+    filled = (
+        f"{view.defaults[name]} as {name}" if name in view.defaults and name not in values else name
+        for name in view.columns
+    )
+    return f"select {', '.join(filled)} from (select {found} from {relation})"
+
+
+def converted(heading: str, found_type: str, kind: Kind) -> str:
+    """SQL for the column under `heading` as a value of its kind, or null where it is not one."""
+    column = quoted(heading)
+    if found_type.startswith(("STRUCT", "MAP")) or found_type.endswith("]"):
+        return f"to_json({column})"
+    if kind == "id" and not found_type.endswith(("INT", "INTEGER")):
+        return rf"regexp_replace({column}::varchar, '\.0+$', '')"
+    return f"try_cast({column} as {_type(kind)})"
+
+
+def quoted(heading: str) -> str:
+    return '"' + heading.replace('"', '""') + '"'
+
+
+def _type(kind: Kind) -> str:
+    return _TYPES.get(kind, "varchar")

@@ -1,0 +1,81 @@
+-- Null for routines, and for the placeholders that stand for streams and for what an oversized record lost.
+create macro accessed_name(domain, name, url) as case
+    when url is not null then location(url)
+    when contains(name, '$SYS_VIEW_') then null
+    when upper(domain) = 'STAGE' then '@' || name_of_text(name)
+    when regexp_matches(upper(domain), '(TABLE|VIEW|STREAM)$') then name_of_text(name)
+end;
+
+create macro accessed_objects(objects) as list_transform(
+    from_json(try_cast(objects as json), '[{
+        "objectDomain": "varchar", "objectName": "varchar", "location": "varchar",
+        "columns": [{
+            "columnName": "varchar",
+            "directSources": [{"objectDomain": "varchar", "objectName": "varchar", "columnName": "varchar"}]
+        }]
+    }]'),
+    lambda object: {
+        name: accessed_name(object.objectDomain, object.objectName, object.location), fields: object.columns
+    }
+);
+
+create macro known(objects) as list_filter(coalesce(objects, []), lambda object: object.name is not null);
+create macro whole_links(links) as as_set(
+    list_filter(links, lambda link: link.source is not null and link.source_column != 'TRUNCATED')
+);
+
+create macro columns_read(objects) as whole_links(flatten([
+    [{source: object.name, source_column: field.columnName, target_column: null::varchar} for field in object.fields]
+    for object in objects
+]));
+
+create macro columns_written(fields) as whole_links(flatten([
+    [
+        {
+            source: accessed_name(origin.objectDomain, origin.objectName, null),
+            source_column: origin.columnName,
+            target_column: field.columnName
+        }
+        for origin in field.directSources
+    ]
+    for field in fields
+]));
+
+create view accesses as
+with decoded as (
+    select
+        query_id,
+        nullif(parent_query_id, '') as parent_id,
+        known(accessed_objects(direct_objects_accessed)) as inputs,
+        known(accessed_objects(objects_modified)) as outputs
+    from access_history
+),
+described as (
+    select
+        query_id,
+        parent_id,
+        [input.name for input in inputs] as sources,
+        case
+            when outputs != [] then [{target: output.name, links: columns_written(output.fields)} for output in outputs]
+            when inputs != [] then [{target: null::varchar, links: columns_read(inputs)}]
+        end as facts
+    from decoded
+)
+-- A swap has two rows, and so has a statement in two overlapping files.
+select
+    query_id,
+    max(parent_id) as parent_id,
+    max(to_json(list_sort([
+        {
+            target: fact.target,
+            sources: as_set([
+                source for source in sources || [link.source for link in fact.links]
+                if source is distinct from fact.target
+            ]),
+            columns: fact.links,
+            rebuilds: fact.target is not null and not list_contains(sources, fact.target)  -- if it is a CTAS at all
+        }
+        for fact in facts
+    ]))::varchar) as reported
+from described
+group by query_id;

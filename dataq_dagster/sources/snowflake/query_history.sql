@@ -1,0 +1,30 @@
+select
+    query_id,
+    start_time as started_at,
+    greatest(start_time, end_time) as ended_at,  -- a statement that is still running ends in 1970
+    nullif(session_id, '') as session_id,
+    nullif(nullif(transaction_id, '0'), '') as transaction_id,
+    null::varchar as parent_id,
+    user_name,
+    role_name,
+    null::varchar as application,
+    nullif(query_tag, '') as query_tag,
+    nullif(database_name, '') as database,
+    nullif(schema_name, '') as schema,
+    upper(nullif(query_type, '')) as query_type,
+    if(execution_status = 'SUCCESS', 'success', run_status(execution_status)) as status,
+    nullif(error_message, '') as error,
+    if(upper(query_type) = 'SELECT', rows_produced, null) as rows_read,
+    if(
+        coalesce(rows_inserted, rows_updated, rows_deleted, rows_unloaded) is null,
+        null,
+        ifnull(rows_inserted, 0) + ifnull(rows_updated, 0) + ifnull(rows_deleted, 0) + ifnull(rows_unloaded, 0)
+    ) as rows_written,
+    or_redacted(query_text) as text,
+    -- Snowflake cuts the text at 100,000 characters and does not say so. Counting bytes first is much cheaper.
+    if(strlen(query_text) >= 100000, length(query_text) >= 100000, false) as truncated,
+    null::varchar as routine_kind,
+    null::varchar as routine_id,
+    null::varchar as routine_name,
+    null::varchar as reported
+from query_history

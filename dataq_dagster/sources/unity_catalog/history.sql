@@ -1,0 +1,73 @@
+-- The history does not say in which catalog and schema a statement ran. The session's last USE does.
+create table uses as
+with commands as (
+    select session_id, start_time, regexp_extract(
+        lower(replace(statement_text, '`', '')),
+        '(?s)^(?:\s|/\*.*?\*/|--[^\n]*)*(?:use\s+(?:(catalog)\s+|schema\s+|database\s+)?|set\s+(catalog)\s+)''?(?:([\w-]+)\.)?([\w-]+)''?[\s;]*$',
+        ['used', 'assigned', 'qualifier', 'name']
+    ) as said
+    from query_history
+    where run_status(execution_status) = 'success' and coalesce(upper(statement_type), 'USE') in ('USE', 'SET', 'OTHER')
+)
+select
+    session_id,
+    start_time,
+    last_value(if(said.used || said.assigned != '', said.name, nullif(said.qualifier, '')) ignore nulls)
+        over (partition by session_id order by start_time) as database,
+    if(said.used || said.assigned != '', 'default', said.name) as schema
+from commands
+where said.name != '';
+
+-- So does a table in its lineage that the text names by its last `parts` parts only.
+create macro named_in_short(names, words, parts) as list_filter(
+    [string_split(name, '.') for name in names if not list_contains(words, name)],
+    lambda name: len(name) = 3 and list_contains(words, array_to_string(name[4 - parts:], '.'))
+)[1];
+
+create view logged_statements as
+with used as (
+    select statement_id, max(uses.database) as database, max(uses.schema) as schema
+    from query_history
+    asof join uses on query_history.session_id = uses.session_id and query_history.start_time >= uses.start_time
+    group by statement_id
+),
+task_runs as (select run_id as task_run_id, max(job_run_id) as job_run_id from job_task_run_timeline group by all),
+joined as (
+    select
+        query_history.*, events.reported, events.names, events.parent_id as reported_parent, used.database, used.schema,
+        coalesce(field(query_source, '$.job_info.job_run_id'), task_runs.job_run_id) as job_run_id,
+        if(names is null, [], regexp_extract_all(lower(replace(statement_text, '`', '')), '[\w.-]+')) as words
+    from query_history
+    left join events on statement_id = events.query_id
+    left join used using (statement_id)
+    left join task_runs on field(query_source, '$.job_info.job_task_run_id') = task_run_id
+)
+select
+    statement_id as query_id,
+    start_time as started_at,
+    greatest(start_time, end_time) as ended_at,
+    nullif(session_id, '') as session_id,
+    null::varchar as transaction_id,
+    coalesce(
+        run_row_id('pipeline', field(query_source, '$.pipeline_info.pipeline_id'),
+            field(query_source, '$.pipeline_info.update_id')),
+        run_row_id('job', field(query_source, '$.job_info.job_id'), job_run_id),
+        reported_parent
+    ) as parent_id,
+    executed_by as user_name,
+    null::varchar as role_name,
+    client_application as application,
+    if(query_tags in ('', '{}', '[]'), null, query_tags) as query_tag,
+    coalesce(named_in_short(names, words, 2)[1], named_in_short(names, words, 1)[1], joined.database) as database,
+    coalesce(named_in_short(names, words, 1)[2], joined.schema) as schema,
+    upper(nullif(statement_type, '')) as query_type,
+    run_status(execution_status) as status,
+    nullif(error_message, '') as error,
+    read_rows as rows_read,
+    written_rows as rows_written,
+    or_redacted(statement_text) as text,
+    -- No column says that a text was cut, and no limit is stated. A long text that trails off is taken to be.
+    if(strlen(statement_text) > 4000, regexp_matches(statement_text[-40:], '(?i)(\.\.\.|truncated.?|more bytes.?)$'), false)
+        as truncated,
+    reported
+from joined;

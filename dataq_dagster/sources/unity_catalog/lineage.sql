@@ -1,0 +1,128 @@
+-- Databricks' own lineage rows, gathered into what each statement or Spark job wrote and read.
+create macro field(object, path) as nullif(try_cast(object as json) ->> path, '');
+create macro run_row_id(kind, routine, run) as kind || ':' || routine || ':' || run;
+create macro end_name(whole, database, schema, name, path) as case
+    when nullif(name, '') is not null and database || schema is not null then lower(full_name(database, schema, name))
+    when nullif(whole, '') is not null then lower(replace(whole, '`', ''))
+    when nullif(path, '') is not null then location(path)
+end;
+
+create view links as
+select
+    end_name(source_table_full_name, source_table_catalog, source_table_schema, source_table_name, source_path)
+        as source,
+    end_name(target_table_full_name, target_table_catalog, target_table_schema, target_table_name, target_path)
+        as target,
+    source_column_name as source_column,
+    target_column_name as target_column,
+    coalesce(target_type ilike '%view', false) as defines,
+    nullif(statement_id, '') as statement_id,
+    nullif(entity_run_id, '') as entity_run_id,
+    nullif(event_id, '') as event_id,
+    event_time,
+    created_by,
+    of_columns,
+    coalesce(
+        if(entity_type ilike 'job' or entity_type ilike 'pipeline',
+            run_row_id(lower(entity_type), entity_id, entity_run_id), null),
+        run_row_id('pipeline', field(entity_metadata, '$.dlt_pipeline_info.dlt_pipeline_id'),
+            field(entity_metadata, '$.dlt_pipeline_info.dlt_update_id')),
+        run_row_id('job', field(entity_metadata, '$.job_info.job_id'), field(entity_metadata, '$.job_info.job_run_id'))
+    ) as parent_id
+from (
+    select *, false as of_columns from table_lineage
+    union all by name
+    select *, true as of_columns from column_lineage
+)
+-- A table reached through a view is not what the statement named. Reads of `system` include DataQ's own.
+where direct_access is not false and (target is not null or not starts_with(source, 'system.'));
+
+-- Where there is no statement id, the id is made of what both lineage tables share, since either may arrive first.
+create macro event_row_id(run, moment, target, person) as
+    'lineage:' || md5(concat_ws(' ', run, epoch_ms(moment), coalesce(target, person)));
+
+create table table_links as
+select *, coalesce(
+    statement_id,
+    event_row_id(
+        entity_run_id,
+        min(event_time) over (partition by coalesce(event_id, event_time::varchar), entity_run_id, target),
+        target,
+        created_by
+    )
+) as query_id
+from links
+where not of_columns;
+
+-- The two tables' event ids do not join, so a column row goes with the nearest row for the same pair of tables.
+create view column_links as
+with pairs as (
+    select concat_ws(' ', entity_run_id, source, target) as pair, event_time, min(query_id) as query_id
+    from table_links
+    where statement_id is null
+    group by all
+),
+own as (select *, concat_ws(' ', entity_run_id, source, target) as pair from links where of_columns)
+select own.* exclude (pair), coalesce(
+    own.statement_id,
+    case
+        when epoch(own.event_time - earlier.event_time) <= least(600, epoch(later.event_time - own.event_time))
+            then earlier.query_id
+        when epoch(later.event_time - own.event_time) <= 600 then later.query_id
+    end,
+    event_row_id(own.entity_run_id, own.event_time, own.target, own.created_by)
+) as query_id
+from own
+asof left join pairs as earlier on own.pair = earlier.pair and own.event_time >= earlier.event_time
+asof left join pairs as later on own.pair = later.pair and own.event_time <= later.event_time;
+
+create table events as
+with facts as (
+    select
+        query_id,
+        target,
+        as_set(list(source) filter (source is distinct from target)) as sources,
+        as_set(list({source: source, source_column: source_column, target_column: target_column}) filter (
+            source || source_column is not null
+            and (source, source_column) is distinct from (target, target_column)
+            and (target is null) = (target_column is null)
+        )) as columns,
+        bool_or(defines) as defines,
+        coalesce(bool_or(source = target), false) as reads_itself,
+        min(event_time) as started_at,
+        max(event_time) as ended_at,
+        max(parent_id) as parent_id,
+        max(created_by) as user_name
+    from (from table_links union all by name from column_links)
+    group by query_id, target
+),
+replacements as (
+    select statement_id as query_id, max(upper(statement_type)) as verb
+    from query_history
+    where upper(statement_type) in ('REPLACE', 'CREATE')
+    group by all
+)
+select
+    query_id,
+    to_json(list_sort(list({
+        target: target,
+        sources: sources,
+        columns: columns,
+        rebuilds: target is not null and not reads_itself and coalesce(
+            if(defines, sources != [], verb = 'REPLACE' or (verb = 'CREATE' and sources != [])), false
+        )
+    })))::varchar as reported,
+    as_set(flatten(list(list_append(sources, target)))) as names,
+    min(started_at) as started_at,
+    max(ended_at) as ended_at,
+    max(parent_id) as parent_id,
+    max(user_name) as user_name
+from facts
+left join replacements using (query_id)
+group by query_id;
+
+-- Classic clusters are not in the history, so these rows are all there is of their work.
+create view unlogged_events as
+select * exclude (names), 'unconfirmed' as status, false as truncated
+from events
+anti join query_history on query_id = statement_id;

@@ -1,0 +1,57 @@
+"""How a warehouse's own views are described, so that files and live queries can supply them alike."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from dataq_dagster.sources.scratch import Scratch
+
+Kind = Literal["text", "sql", "id", "nested", "time", "count", "flag"]
+"""What a column holds. An `id` is a number that must stay exact; `nested` becomes JSON; `sql` may be empty."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    name: str
+    columns: dict[str, Kind]
+    required: tuple[str, ...] = ()
+    defaults: dict[str, str] = field(default_factory=dict)  # SQL over the other columns, for one that is absent
+    spellings: dict[str, str] = field(default_factory=dict)  # another heading, such as SHOW's, to its column
+
+    def match(self, headings: Iterable[str]) -> dict[str, str]:
+        """Each column that is there, to its heading. Case and spacing do not matter."""
+        own = {plain_name(heading): heading for heading in reversed(list(headings))}
+        others = {column: own[spelling] for spelling, column in self.spellings.items() if spelling in own}
+        return others | {column: own[column] for column in self.columns if column in own}
+
+    def lacks(self, headings: Iterable[str]) -> list[str]:
+        """The columns without which rows under these headings are of no use."""
+        found = self.match(headings)
+        return [column for column in self.required if column not in found and column not in self.defaults]
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    """The views that DataQ reads in one kind of warehouse, and the DuckDB SQL that turns them into its records."""
+
+    inventory_views: tuple[View, ...]
+    inventory_sql: str  # creates the views that `read_inventory` reads
+    log_views: tuple[View, ...]
+    event_views: tuple[View, ...]  # those log views whose rows count as rows of the log
+    separable_view: View | None  # the log view, if any, of which one file can be read without the others
+    statements_sql: Callable[["Scratch"], str]
+
+
+def plain_name(heading: str) -> str:
+    return "_".join(re.findall(r"[a-z0-9]+", heading.lower()))
+
+
+def texts(names: str) -> dict[str, Kind]:
+    return dict.fromkeys(names.split(), "text")
+
+
+def sql_file(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")

@@ -1,0 +1,117 @@
+"""Reading a generation's lineage into memory: all of it, or only the part that a question can reach."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from duckdb import DuckDBPyConnection
+
+from dataq_dagster.config import Settings
+from dataq_dagster.lineage.flow import Flow, Input, Node, Use, Writer
+from dataq_dagster.lineage.restricted import Mark, declared_marks
+from dataq_dagster.model.graph import Asset
+
+HOLDS = "coalesce(valid_from <= $at::timestamptz, true) and coalesce(valid_to > $at::timestamptz, valid_to is null)"
+"""Whether a row's period takes in the parameter `at`, which is null for now."""
+
+_ENDS = {"down": ("source", "target"), "up": ("target", "source")}
+
+_PART = """
+create or replace temp table part as
+with recursive
+links as materialized (from data.links where {holds}),
+reached(namespace, name) as (
+    select asset[1], asset[2] from (select unnest($assets::json::varchar[][]) as asset)
+    union
+    select {far}_namespace, {far}_name from reached join links on namespace = {near}_namespace and name = {near}_name
+)
+from reached
+"""
+
+_WRITERS = f"""
+select load_id, target_namespace, target_name, origin, mode, confidence, written_columns,
+    coalesce(untraced_columns, []), complete, problem, left_out, producer.name
+from data.loads
+semi join part on target_namespace = part.namespace and target_name = part.name
+semi join (from data.load_spans where {HOLDS}) using (load_id)
+left join data.producers producer using (producer_id)
+order by load_id
+"""
+
+_LINKS = f"(from data.links semi join part on target_namespace = namespace and target_name = name where {HOLDS})"
+
+_INPUTS = (
+    f"select distinct load_id, source_namespace, source_name, role, confidence, left_out from {_LINKS} order by all"
+)
+
+_USES = f"""
+select load_id, source_namespace, source_name, source_column, target_column, subtype, confidence, expression
+from data.column_links semi join {_LINKS} using (load_id, source_namespace, source_name)
+where coalesce(ended_at > $at::timestamptz, ended_at is null)
+order by source_name, source_column, target_column, subtype
+"""
+
+_COLUMNS = """
+select namespace, name, coalesce(list(column_name order by position) filter (column_name is not null), [])
+from {assets} left join data.columns using (namespace, name)
+group by namespace, name
+order by namespace, name
+"""
+
+
+def read_flow(
+    db: DuckDBPyConnection,
+    around: Iterable[Asset] | None = None,
+    direction: Literal["down", "up"] = "down",
+    *,
+    as_of: datetime | None = None,
+    see_all: bool = False,
+) -> Flow:
+    """The writers of the tables `around` and of all that lies in `direction` from them, or else of every table."""
+    at = {"at": as_of}
+    if around is None:
+        everything = (
+            "select namespace, name from data.datasets union select target_namespace, target_name from data.loads"
+        )
+        db.execute(f"create or replace temp table part as {everything}")
+    else:
+        near, far = _ENDS[direction]
+        assets = msgspec.json.encode(set(around)).decode()
+        db.execute(_PART.format(holds=HOLDS, near=near, far=far), at | {"assets": assets})
+
+    writers = {row[0]: Writer(row[0], Asset(*row[1:3]), *row[3:]) for row in db.execute(_WRITERS, at).fetchall()}
+    for load, namespace, name, *link in db.execute(_INPUTS, at).fetchall():
+        if load in writers:
+            writers[load].inputs.append(Input(Asset(namespace, name), *link))
+    for load, namespace, name, column, target, subtype, confidence, expression in db.execute(_USES, at).fetchall():
+        if load in writers:
+            writers[load].uses.append(Use(Node(namespace, name, column), target, subtype, confidence, expression))
+    columns = _columns(db, "part")
+    db.execute("drop table part")
+    return Flow(writers.values(), columns, see_all=see_all)
+
+
+def read_columns(db: DuckDBPyConnection) -> dict[Asset, list[str]]:
+    """Every table that exists, with as much as is listed of its columns."""
+    return _columns(db, "(from data.datasets where present)")
+
+
+def read_declared_marks(
+    db: DuckDBPyConnection, settings: Settings, columns: dict[Asset, list[str]]
+) -> dict[Node, Mark]:
+    """The columns that the settings or a tag call restricted, even in a table that only lineage knows."""
+    unlisted = """
+        select source_namespace, source_name, list(distinct source_column order by source_column) from data.column_links
+        anti join data.columns on source_namespace = namespace and source_name = name
+        semi join (from data.datasets where present) on source_namespace = namespace and source_name = name
+        group by all
+    """
+    known = columns | {Asset(namespace, name): read for namespace, name, read in db.execute(unlisted).fetchall()}
+    tags = [(Node(*row[:3]), row[3], row[4]) for row in db.execute("from data.tags order by all").fetchall()]
+    return declared_marks(known, tags, settings.restricted, settings.restricted_tags)
+
+
+def _columns(db: DuckDBPyConnection, assets: str) -> dict[Asset, list[str]]:
+    rows = db.execute(_COLUMNS.format(assets=assets)).fetchall()
+    return {Asset(namespace, name): columns for namespace, name, columns in rows}

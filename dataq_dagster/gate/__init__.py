@@ -1,0 +1,1 @@
+"""Whether a change to the warehouse may ship, and the record of what was decided."""

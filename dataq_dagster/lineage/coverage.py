@@ -1,0 +1,63 @@
+"""How much is known of where a column comes from."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from dataq_dagster.lineage.flow import Flow, Writer
+from dataq_dagster.model.graph import Asset
+from dataq_dagster.model.vocabulary import Confidence
+
+Cause = Literal["no_writer", "unknown_inputs", "unreadable", "left_out", "untraced"]
+
+OPEN_CAUSES: tuple[Cause, ...] = ("no_writer", "unknown_inputs")
+"""A column that is opaque for one of these may hold data from anywhere."""
+
+
+class Classed(NamedTuple):
+    column: str
+    confidence: Confidence
+    cause: Cause | None = None
+    reason: str | None = None
+    load_id: str | None = None
+
+
+def classify(flow: Flow, asset: Asset, columns: Sequence[str]) -> Iterator[Classed]:
+    """Each column's one class. It is as weak as the weakest of the ways in which the column is written."""
+    writers = [writer for writer in flow.writers[asset] if writer.mode != "delete"]
+    hiders: dict[str, Writer] = {}
+    for writer in sorted(writers, key=lambda writer: (writer.may_read_anything, writer.id)):
+        hiders.update(dict.fromkeys(flow.hidden(writer) or (), writer))
+
+    # An input that several writers report is as sure as the surest of them.
+    inputs: dict[str, dict[object, bool]] = defaultdict(dict)
+    for writer in filter(flow.shows, writers):
+        fed = set()
+        for use in writer.uses:
+            if use.target_column:
+                fed.add(use.target_column)
+                sure = inputs[use.target_column]
+                sure[use.source] = sure.get(use.source) or use.confidence == "verified"
+        for column in writer.traced - fed:
+            inputs[column][None] = inputs[column].get(None) or writer.confidence == "verified"
+
+    for column in columns:
+        if hider := hiders.get(column):
+            yield Classed(column, "opaque", *why_hidden(hider), hider.id)
+        elif column not in inputs:
+            yield Classed(column, "opaque", "no_writer", "no known writer")
+        elif all(inputs[column].values()):
+            yield Classed(column, "verified")
+        else:
+            yield Classed(column, "inferred", reason="from SQL not seen to run, or resolved by a guess")
+
+
+def why_hidden(writer: Writer) -> tuple[Cause, str]:
+    detail = f": {writer.problem.rstrip('.')}" if writer.problem else ""
+    if writer.may_read_anything:
+        return "unknown_inputs", f"its writer's inputs are not known{detail}"
+    if writer.confidence == "opaque":
+        return "unreadable", f"its writer could not be read{detail}"
+    if writer.left_out:
+        return "left_out", f"its writer is left out of the graph: {writer.left_out}"
+    return "untraced", f"its writer's tables are known, but not its columns{detail}"

@@ -1,0 +1,45 @@
+"""`dataq unused`"""
+
+from pathlib import Path
+
+import click
+
+from dataq_dagster.catalog.usage import find_unused
+from dataq_dagster.cli.options import config_option, json_option
+from dataq_dagster.cli.output import cell_text, print_json, print_table, say, warn
+from dataq_dagster.config import load_settings
+from dataq_dagster.model.errors import DataQError
+from dataq_dagster.store.layout import Store
+from dataq_dagster.store.reader import open_published
+
+
+@click.command()
+@click.option("--days", type=click.IntRange(min=1), help="Look at the log's last days only.")
+@config_option
+@json_option
+def command(days: int | None, config: Path | None, as_json: bool) -> None:
+    """List tables that no query has read, directly or through a view.
+
+    A load is not a read: `feeds` counts the tables that are made from each one.
+
+    \b
+    Examples:
+      dataq unused
+      dataq unused --days 30 --json
+    """
+    with open_published(Store(load_settings(config).store)) as db:
+        unused = find_unused(db, days)
+    if not unused.windows:
+        raise DataQError("No query log has been read, so it is not known which tables are unused.")
+    if as_json:
+        print_json(unused)
+        return
+    for window in unused.windows:
+        say(f"Looked at the log of {window.connection} from {cell_text(window.start)} to {cell_text(window.end)} UTC.")
+    if unused.tables:
+        rows = [(table.name, table.type, table.connection, table.last_read_at, table.feeds) for table in unused.tables]
+        print_table(["name", "type", "connection", "last read", "feeds"], rows)
+    else:
+        say("Every table that the log covers was read.")
+    for caveat in unused.caveats:
+        warn(caveat)

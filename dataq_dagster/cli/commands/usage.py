@@ -1,0 +1,68 @@
+"""`dataq usage`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from dataq_dagster.catalog.names import resolve
+from dataq_dagster.catalog.usage import Usage, read_usage
+from dataq_dagster.cli.options import config_option, json_option
+from dataq_dagster.cli.output import cell_text, print_json, print_table, say
+from dataq_dagster.config import load_settings
+from dataq_dagster.model.errors import DataQError
+from dataq_dagster.model.graph import Asset
+from dataq_dagster.store.layout import Store
+from dataq_dagster.store.reader import open_published
+
+
+@click.command()
+@click.argument("name")
+@click.option("--days", type=click.IntRange(min=1), help="Look at the log's last days only.")
+@click.option("--top", type=click.IntRange(min=1), default=10, show_default=True, help="Rows in each list.")
+@config_option
+@json_option
+def command(name: str, days: int | None, top: int, config: Path | None, as_json: bool) -> None:
+    """Show who reads a table, which columns, and with what queries.
+
+    \b
+    Examples:
+      dataq usage DW.MART.REVENUE
+      dataq usage revenue --days 7 --json
+    """
+    with open_published(Store(load_settings(config).store)) as db:
+        subject = resolve(db, name)
+        tables = {Asset(node.namespace, node.name) for node in subject.nodes}
+        if subject.kind == "connection" or len(tables) != 1:
+            raise DataQError(f"{subject.label} is not one table. Name a table, or run `dataq unused`.")
+        usage = read_usage(db, tables.pop(), days)
+    if as_json:
+        print_json(usage)
+    else:
+        _show(usage, top)
+
+
+def _show(usage: Usage, top: int) -> None:
+    if usage.window is None:
+        say(f"No query log covers {usage.name}, so its usage is unknown.")
+        return
+    period = f"from {cell_text(usage.window.start)} to {cell_text(usage.window.end)} UTC"
+    queries = sum(day.queries for day in usage.days)
+    say(f"{usage.name} was read directly {queries:,} time{'s' * (queries != 1)} {period}.")
+    if usage.last_read_at:
+        say(f"Its last read, directly or through a view, was at {cell_text(usage.last_read_at)}.")
+    if usage.days:
+        _section(["day", "queries", "users"], usage.days[::-1], top)
+        _section(["user", "queries", "last read"], usage.users, top)
+        _section(["column", "queries", "last read"], usage.columns, top)
+        _section(["query", "runs", "last read"], usage.queries, top)
+
+
+def _section(header: Sequence[str], rows: Sequence[Struct], top: int) -> None:
+    if rows:
+        say()
+        print_table(header, map(astuple, rows[:top]))
+    if rows[top:]:
+        say(f"... and {len(rows) - top:,} more; see --top or --json.")

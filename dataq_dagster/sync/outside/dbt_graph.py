@@ -1,0 +1,104 @@
+"""A dbt project's lineage: columns from compiled SQL, tests as contract rules, and exposures as consumers."""
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+from dataq_dagster.model.graph import Asset, Contract, Dataset, Graph, Link, Load, Producer, Unread
+from dataq_dagster.sync.outside.dbt_landing import Exposure, Model, Project
+from dataq_dagster.sync.outside.names import Names, Warehouse, stored_parts
+from dataq_dagster.sync.outside.readings import Outcome, Text, load_of
+
+_DEFINED = ("view", "materialized_view", "dynamic_table")
+
+
+def warehouse_of(project: Project, connection: str | None, names: Names) -> Warehouse:
+    databases = Counter(stored_parts(model.relation, project.dialect)[0] for model in project.models.values())
+    database = max(databases, key=databases.__getitem__, default=None)
+    return replace(names.warehouse(connection, project.dialect, database), dialect=project.dialect)
+
+
+def model_text(model: Model, project: Project, warehouse: Warehouse) -> Text | None:
+    if model.sql is None:
+        return None
+    return Text(warehouse.namespace, project.dialect, model.sql, defines=warehouse.table(model.relation).name)
+
+
+def dbt_graph(project: Project, warehouse: Warehouse, outcomes: dict[Text, Outcome], names: Names) -> Graph:
+    graph = Graph()
+    for key, model in project.models.items():
+        text = model_text(model, project, warehouse)
+        graph.add(_model_graph(key, model, outcomes[text] if text else None, warehouse, names))
+    for test in project.tests:
+        table = warehouse.table(test.relation)
+        graph.contracts.append(Contract(table, test.column and names.column(table, test.column), test.rule, "dbt"))
+    for key, exposure in project.exposures.items():
+        graph.add(_exposure_graph(key, exposure, warehouse))
+    return graph
+
+
+def _model_graph(key: str, model: Model, outcome: Outcome | None, warehouse: Warehouse, names: Names) -> Graph:
+    target = warehouse.table(model.relation)
+    load = _load(f"dbt:{key}", model, target, outcome, warehouse, names)
+    dataset = names.dataset(target, model.materialized if model.materialized in _DEFINED else "table", warehouse)
+    producer = Producer(
+        f"dbt:{key}",
+        f"dbt_{model.kind}",
+        model.name,
+        dataset.connection,
+        model.project,
+        model.sql,
+        degraded=load.problem is not None,
+        latest_run=model.latest_run,
+    )
+    load = replace(load, id=f"dbt:{key}:{warehouse.namespace}/{target.name}")
+    sources = [names.dataset(link.source, warehouse=warehouse) for link in load.links]
+    unread = [
+        Unread(f"dbt {key}", problem.code, problem.reason, target, model.sql)
+        for problem in (outcome.problems if outcome else ())
+    ]
+    return Graph([load], [producer], [dataset, *sources], unread=unread)
+
+
+def _load(
+    producer_id: str, model: Model, target: Asset, outcome: Outcome | None, warehouse: Warehouse, names: Names
+) -> Load:
+    parents = [warehouse.table(parent) for parent in model.parents]
+    load = Load("", producer_id, target, "dbt", confidence="verified" if model.has_run else "inferred")
+    if model.kind == "seed":  # Its rows are typed into a file, so every column is a constant.
+        load = replace(load, written=tuple(names.columns.get(target, ())) or None)
+    elif outcome and outcome.writes:
+        load = load_of(outcome.writes[0], load, warehouse.namespace)
+        load = replace(load, problem=outcome.problems[0].reason if outcome.problems else None)
+        # dbt may know of a parent that this compilation does not read, such as one in an incremental branch.
+        read = {link.source for link in load.links}
+        unseen = [Link(parent, confidence="inferred") for parent in parents if parent not in read]
+        load = replace(load, links=(*load.links, *unseen))
+    else:
+        load = replace(
+            load,
+            links=tuple(Link(parent, confidence=load.confidence) for parent in parents),
+            confidence=load.confidence if parents else "opaque",
+            complete=bool(parents),
+            problem=_why_unread(model, outcome),
+        )
+    defined = model.materialized in _DEFINED
+    rebuilt = model.materialized == "table" or model.kind == "seed"
+    mode = "definition" if defined else "rebuild" if rebuilt else "append"
+    return replace(load, mode=mode, sql=model.sql, last_seen=model.succeeded_at)
+
+
+def _why_unread(model: Model, outcome: Outcome | None) -> str:
+    if outcome:
+        return outcome.problems[0].reason if outcome.problems else "its compiled SQL is not a query"
+    return "it is a Python model" if model.python else "the manifest has no compiled SQL for it; run `dbt compile`"
+
+
+def _exposure_graph(key: str, exposure: Exposure, warehouse: Warehouse) -> Graph:
+    consumer = Asset(f"dbt://{exposure.project}", exposure.name)
+    links = tuple(Link(warehouse.table(parent), confidence="inferred") for parent in exposure.parents)
+    return Graph(
+        [Load(f"dbt:{key}", f"dbt:{key}", consumer, "dbt", links, confidence="inferred")],
+        [Producer(f"dbt:{key}", "dbt_exposure", exposure.name, project=exposure.project)],
+        [Dataset(consumer, exposure.type, owner=exposure.owner, comment=exposure.description)],
+    )

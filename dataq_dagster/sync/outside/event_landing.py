@@ -1,0 +1,169 @@
+"""OpenLineage events, cut down to their lineage and without literals or credentials."""
+
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import get_args
+
+from msgspec import Struct
+
+from dataq_dagster.model.errors import SourceError
+from dataq_dagster.model.graph import Asset, ColumnLink
+from dataq_dagster.model.inventory import Note
+from dataq_dagster.model.vocabulary import Confidence, Dialect, EdgeKind, Subtype
+from dataq_dagster.sources import openlineage
+from dataq_dagster.sql.shapes import scrub, scrub_message
+from dataq_dagster.sync.outside.addresses import reported_address
+from dataq_dagster.sync.outside.landing import digest, files_under
+
+_SUBTYPES: dict[str, Subtype] = {subtype.upper(): subtype for subtype in get_args(Subtype)}
+_INDIRECT: tuple[Subtype, ...] = ("filter", "join", "group_by", "sort")
+
+
+class Mention(Struct, frozen=True, omit_defaults=True):
+    """A dataset, as one event describes it."""
+
+    asset: Asset
+    exact: bool = False  # DataQ wrote these names, so they are not folded again
+    confidence: Confidence = "verified"
+    symlinks: tuple[Asset, ...] = ()
+    columns: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+    lineage: tuple[tuple[Asset, ColumnLink], ...] = ()
+
+
+class Report(Struct, frozen=True, omit_defaults=True):
+    """The part of an event that repeats from run to run."""
+
+    job: Asset
+    parent: Asset | None = None
+    sql: str | None = None
+    streaming: bool = False
+    inputs: tuple[Mention, ...] = ()
+    outputs: tuple[Mention, ...] = ()
+
+
+class Step(Struct, frozen=True, array_like=True):
+    """The part of an event that does not."""
+
+    report: str
+    run_id: str | None
+    type: str
+    at: datetime
+    rows_read: int | None
+    rows_written: int | None
+    error: str | None
+
+
+class Events(Struct):
+    reports: dict[str, Report] = {}
+    files: dict[str, list[Step]] = {}
+
+
+def read_event_files(given: Path, earlier: Events | None, faults: list[Note]) -> Events:
+    earlier = earlier or Events()
+    reports, files = dict(earlier.reports), {}
+    for name, path in files_under(given, openlineage.SUFFIXES).items():
+        steps: list[Step] = []
+        broken: list[Note] = []
+        try:
+            for event in openlineage.read_events(path, broken):
+                report = _report(event)
+                steps.append(_step(event, digest(report)))
+                reports[steps[-1].report] = report
+        except SourceError as error:
+            broken.append(Note(error.kind, error.advice))
+        files[name] = list(dict.fromkeys(earlier.files.get(name, []) + steps)) if broken else steps
+        faults += broken
+    return Events({step.report: reports[step.report] for steps in files.values() for step in steps}, files)
+
+
+def _step(event: openlineage.Event, report: str) -> Step:
+    failure = event.run and event.run.facets and event.run.facets.error_message
+    read = [found.input_facets.input_statistics for found in event.inputs or () if found.input_facets]
+    written = [found.output_facets.output_statistics for found in event.outputs or () if found.output_facets]
+    return Step(
+        report,
+        event.run.run_id if event.run else None,
+        (event.event_type or "OTHER").upper(),
+        event.at,
+        _rows(read),
+        _rows(written),
+        scrub_message(failure.message) if failure else None,
+    )
+
+
+def _rows(statistics: list[openlineage.Statistics | None]) -> int | None:
+    counts = [found.row_count for found in statistics if found and found.row_count is not None]
+    return sum(counts) if counts and 0 <= sum(counts) < 2**63 else None
+
+
+def _report(event: openlineage.Event) -> Report:
+    facets = event.job.facets or openlineage.JobFacets()
+    parent = event.run and event.run.facets and event.run.facets.parent and event.run.facets.parent.job
+    inputs, outputs = event.inputs or [], event.outputs or []
+    exact = event.producer == openlineage.OWN_PRODUCER
+    evidence = {
+        _asset(found, exact): found.input_facets.evidence
+        for found in inputs
+        if found.input_facets and found.input_facets.evidence
+    }
+    # Where double quotes may hold a string, Databricks' rules are the ones that remove it.
+    quotes_names = any(found.namespace.lower().startswith(("snowflake", "postgres")) for found in outputs or inputs)
+    return Report(
+        Asset(event.job.namespace, event.job.name),
+        Asset(parent.namespace, parent.name) if parent else None,
+        _scrubbed(facets.sql.query, "snowflake" if quotes_names else "databricks") if facets.sql else None,
+        bool(facets.job_type and facets.job_type.processing_type == "STREAMING"),
+        tuple(_mention(found, exact, evidence) for found in inputs),
+        tuple(_mention(found, exact, evidence) for found in outputs),
+    )
+
+
+@lru_cache(maxsize=256)
+def _scrubbed(sql: str, dialect: Dialect) -> str:
+    return scrub(sql, dialect).sql
+
+
+def _asset(found: openlineage.Name, exact: bool) -> Asset:
+    return Asset(found.namespace, found.name) if exact else reported_address(found.namespace, found.name)
+
+
+def _mention(found: openlineage.Dataset, exact: bool, evidence: dict[Asset, openlineage.Evidence]) -> Mention:
+    facets = found.facets or openlineage.Facets()
+    lineage = facets.column_lineage or openlineage.ColumnLineage()
+    uses: list[tuple[openlineage.InputField, str | None, str | None]] = [
+        (used, name, output.transformation_type)
+        for name, output in lineage.fields.items()
+        for used in output.input_fields
+    ]
+    uses += [(used, None, None) for used in lineage.dataset or ()]
+    links = []
+    for used, column, old_style_type in uses:
+        source = _asset(used, exact)
+        guessed = evidence[source].inferred_columns if source in evidence else []
+        for transformation in used.transformations or [openlineage.Transformation(subtype=old_style_type)]:
+            kind, subtype = _classify(transformation, column)
+            target = column if kind == "direct" else None
+            confidence: Confidence = "inferred" if (used.field, target or "") in guessed else "verified"
+            links.append((source, ColumnLink(used.field, target, kind, subtype, confidence)))
+    asset = _asset(found, exact)
+    return Mention(
+        asset,
+        exact,
+        evidence[asset].confidence if asset in evidence else "verified",
+        tuple(_asset(link, exact) for link in (facets.symlinks and facets.symlinks.identifiers) or ()),
+        tuple(column.name for column in (facets.schema and facets.schema.fields) or ()),
+        tuple(lineage.fields),
+        tuple(dict.fromkeys(links)),
+    )
+
+
+def _classify(transformation: openlineage.Transformation, column: str | None) -> tuple[EdgeKind, Subtype]:
+    """OpenLineage calls a CASE's condition and a window's keys indirect; here they are part of the expression."""
+    subtype = _SUBTYPES.get((transformation.subtype or "").upper())
+    if subtype in _INDIRECT:
+        return "indirect", subtype
+    if column is None or (subtype is None and transformation.type.upper() == "INDIRECT"):
+        return "indirect", "filter"
+    return "direct", subtype or "transformation"

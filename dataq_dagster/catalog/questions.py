@@ -1,7 +1,7 @@
 """What feeds something, what it feeds, and what a change to it would touch."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Generic, TypeVar
 
@@ -18,6 +18,7 @@ from dataq_dagster.lineage.flow import Flow, Kind, Node
 from dataq_dagster.lineage.traversal import KINDS, Reach, walk_down, walk_tables, walk_up
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.model.vocabulary import Confidence
+from dataq_dagster.model.wording import some
 
 READER_DAYS = 30
 
@@ -110,7 +111,7 @@ def impact(
         rows.append(Affected(*astuple(row), *facts))  # type: ignore[call-arg]
     notes = _downstream_notes(db, flow, subject, reaches, as_of)
     if not whole and not rows and (direct := column_readers(db, subject.nodes[0], as_of)):
-        notes.insert(0, f"No load or view uses it, but queries by {_some(direct)} read it.")
+        notes.insert(0, f"No load or view uses it, but queries by {some(direct)} read it.")
     return Answer(rows, notes)
 
 
@@ -188,9 +189,7 @@ def _downstream_notes(
     sql = "select distinct name from coverage where list_contains(?, cause) order by name"
     own = {node.name for node in subject.nodes}
     if tables := [name for (name,) in db.execute(sql, [OPEN_CAUSES]).fetchall() if name not in own]:
-        notes.append(
-            f"Columns of {_some(tables)} have no known inputs, and may depend on it too. See `dataq coverage`."
-        )
+        notes.append(f"Columns of {some(tables)} have no known inputs, and may depend on it too. See `dataq coverage`.")
     return notes
 
 
@@ -213,7 +212,7 @@ def _opaque_origins(db: DuckDBPyConnection, seen: set[Node]) -> Iterator[str]:
         if (namespace, name, column) in seen or (namespace, name, None) in seen:
             places[name, why].append(column)
     for (name, why), columns in places.items():
-        yield f"{name} may have more inputs today, for {_some(columns)}: {why}."
+        yield f"{name} may have more inputs today, for {some(columns)}: {why}."
 
 
 def _left_out(flow: Flow, seen: set[Node], *, down: bool) -> Iterator[str]:
@@ -227,8 +226,4 @@ def _left_out(flow: Flow, seen: set[Node], *, down: bool) -> Iterator[str]:
         if (far := writer.target if down else link.source) not in reached
     }
     if beyond:
-        yield f"Edges {'to' if down else 'from'} {_some(sorted(beyond))} are left out of the graph; --all follows them."
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+        yield f"Edges {'to' if down else 'from'} {some(sorted(beyond))} are left out of the graph; --all follows them."

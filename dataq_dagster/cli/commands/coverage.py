@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import click
+
+from dataq_dagster.catalog.coverage import Coverage, read_column_coverage, read_coverage
+from dataq_dagster.cli.asking import published, subject_named
+from dataq_dagster.cli.options import config_option, json_option
+from dataq_dagster.cli.output import print_json, print_table, say, warn
+from dataq_dagster.model.wording import counted, some
+
+
+@click.command("coverage")
+@click.argument("name", required=False)
+@json_option
+@config_option
+def command(name: str | None, as_json: bool, config: Path | None) -> None:
+    """How many of the published columns have verified, inferred or opaque lineage, and what to explain first.
+
+    With NAME, the class of each column of that table or connection.
+
+    \b
+    Examples:
+      dataq coverage
+      dataq coverage mart.revenue
+      dataq coverage --json
+    """
+    with published(config) as db:
+        if name is None:
+            coverage = read_coverage(db)
+            (print_json if as_json else _print)(coverage)
+        else:
+            subject = subject_named(db, name)
+            columns = read_column_coverage(db, subject)
+            if as_json:
+                print_json(columns)
+            elif columns:
+                print_table(
+                    ("table", "column", "class", "reason"), [(c.name, c.column, c.class_, c.reason) for c in columns]
+                )
+            if not columns:
+                warn(
+                    f"{subject.label} is not measured: it is under `sources`, outside `published`, or in no inventory."
+                )
+        for (connection,) in db.execute("select name from connections where truncated").fetchall():
+            warn(f"The inventory of {connection} is cut at max_tables, and the tables beyond that are not measured.")
+
+
+def _print(coverage: Coverage) -> None:
+    totals = coverage.totals
+    if totals.share is None:
+        say("No column is published: the inventory lists none, or `sources` and `published` leave none.")
+        return
+    print_table(
+        ("table", "columns", "verified", "inferred", "opaque"),
+        [(table.name, table.columns, table.verified, table.inferred, table.opaque) for table in coverage.tables],
+    )
+    if coverage.worklist:
+        say("\nTo explain, with what hides most first:")
+        print_table(
+            ("table", "hides", "columns below", "owner", "reason"),
+            [
+                (item.name, some(item.hidden_columns), item.downstream_columns, item.owner, item.reason)
+                for item in coverage.worklist
+            ],
+        )
+    # Rounded down, so that 100% means every column.
+    percent = totals.verified * 1000 // totals.columns / 10
+    say(
+        f"\n{percent}% verified. Of {counted(totals.columns, 'published column')}: "
+        f"{totals.verified:,} verified, {totals.inferred:,} inferred, {totals.opaque:,} opaque."
+    )

@@ -1,0 +1,70 @@
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from dataq_dagster.catalog.names import Subject
+from dataq_dagster.catalog.questions import READER_DAYS, Affected, impact
+from dataq_dagster.cli.asking import all_option, as_of_option, label, print_answer, published, subject_named
+from dataq_dagster.cli.options import config_option, json_option
+from dataq_dagster.cli.output import print_table, say
+from dataq_dagster.lineage.flow import Node
+from dataq_dagster.model.wording import counted, some
+
+
+@click.command("impact")
+@click.argument("name")
+@click.option("--paths", is_flag=True, help="Show each whole path in place of its reason.")
+@as_of_option
+@all_option
+@json_option
+@config_option
+def command(name: str, paths: bool, as_of: datetime | None, see_all: bool, as_json: bool, config: Path | None) -> None:
+    """What a change to a table, a column, a connection or an outside source would touch.
+
+    A direct path carries values, an indirect one decides which rows arrive, and an opaque one runs through something
+    that DataQ cannot see into. NAME may be in any letter case, and in part.
+
+    \b
+    Examples:
+      dataq impact DW.RAW.ORDERS.AMOUNT
+      dataq impact customers.consent --paths
+      dataq impact raw.orders --as-of 2025-03-31 --json
+    """
+    with published(config) as db:
+        subject = subject_named(db, name)
+        answer = impact(db, subject, as_of=as_of, see_all=see_all)
+    print_answer(answer.rows, answer.notes, as_json, lambda: _print(subject, answer.rows, paths))
+
+
+def _print(subject: Subject, rows: list[Affected], paths: bool) -> None:
+    if not rows:
+        say(f"No known load, view or DELETE uses {subject.label}.")
+        return
+    print_table(
+        ("kind", "affected", "contract", "path" if paths else "reason"),
+        [
+            (_kind(row), _name(row), row.contracts or "none", " > ".join(row.path) if paths else row.reason)
+            for row in rows
+        ],
+    )
+    tables = {Node(row.namespace, row.name).label: row for row in rows}
+    protected = {label(row): bool(row.contracts) for row in rows if row.column}
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(row.kind for row in rows).items())
+    say(
+        f"\n{subject.label} reaches {counted(len(protected), 'column')} in {counted(len(tables), 'table')}. Paths: {kinds}."
+    )
+    say(f"Columns with a contract rule: {sum(protected.values()):,} of {len(protected):,}.")
+
+    if people := [(table, row.owner, some(row.read_by)) for table, row in tables.items() if row.owner or row.read_by]:
+        say()
+        print_table(("table", "owner", f"read in the last {READER_DAYS} days by"), people)
+
+
+def _kind(row: Affected) -> str:
+    return f"{row.kind} (inferred)" if row.confidence == "inferred" else row.kind
+
+
+def _name(row: Affected) -> str:
+    return f"{label(row)} (restricted)" if row.restricted else label(row)

@@ -37,9 +37,14 @@ class ShownTables(Section):
 
 
 class Celery(Section):
-    broker_env: str = Field(
-        default="DATAQ_CELERY_BROKER", description="The environment variable that holds Redis's URL."
+    broker_env: str = Field(default="DATAQ_REDIS_URL", description="The environment variable that holds Redis's URL.")
+    takeover_seconds: int = Field(
+        default=3600, ge=1, description="When another worker takes over an unfinished step. Longer than any step."
     )
+
+    @property
+    def transport_options(self) -> dict[str, int]:
+        return {"visibility_timeout": self.takeover_seconds, "unacked_restore_throttle": 1, "max_retries": 3}
 
 
 class DagsterSettings(Section):

@@ -1,4 +1,4 @@
-"""Reading one connection's inventory or log as a recorded run. `dataq sync` and Dagster's assets both call these."""
+"""The steps of a sync, each with its bookkeeping. `dataq sync` and Dagster's assets both call these."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -8,8 +8,9 @@ from dataq_dagster.model.log import Window
 from dataq_dagster.sources import open_source
 from dataq_dagster.sync.inventory import sync_inventory
 from dataq_dagster.sync.log import extract_log
+from dataq_dagster.sync.publish import publish
 from dataq_dagster.sync.recording import Attempt, attempt, new_run
-from dataq_dagster.sync.results import InventoryResult, LogResult
+from dataq_dagster.sync.results import InventoryResult, LogResult, PublishResult
 
 Progress = Callable[[str, int, int | None], None]
 
@@ -41,3 +42,9 @@ def run_log(
             return extract_log(settings, connection, source, now, window=window, force=force, progress=progress)
 
     return attempt(settings, new_run(connection.name, "log", now, window, dagster_run_id), read)
+
+
+def run_publish(
+    settings: Settings, now: datetime, *, force: bool = False, progress: Progress | None = None
+) -> PublishResult:
+    return publish(settings, now, force=force, progress=progress)

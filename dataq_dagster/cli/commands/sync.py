@@ -17,10 +17,9 @@ from dataq_dagster.model.log import Window
 from dataq_dagster.store.layout import Store
 from dataq_dagster.sync.health import read_health, truncation_advice
 from dataq_dagster.sync.outside import land_outside
-from dataq_dagster.sync.publish import publish
 from dataq_dagster.sync.recording import never_failing
 from dataq_dagster.sync.results import InventoryResult, LogResult, PublishResult
-from dataq_dagster.sync.run import run_inventory, run_log
+from dataq_dagster.sync.run import run_inventory, run_log, run_publish
 from dataq_dagster.sync.webhook import announce_changes
 
 _DAY = click.DateTime(["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d"])
@@ -90,7 +89,7 @@ def _sync_connection(settings: Settings, connection: Connection, window: Window 
 def _publish(settings: Settings, force: bool) -> bool:
     try:
         with progress_bar("Publishing") as progress:
-            result = publish(settings, datetime.now(UTC), force=force, progress=progress)
+            result = run_publish(settings, datetime.now(UTC), force=force, progress=progress)
     except StoreError as error:
         warn(f"Publishing FAILED; what was published before still stands. {error}")
         return False

@@ -1,0 +1,26 @@
+"""One whole sync through Dagster, in this process and with no daemon."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import dagster as dg
+
+from dataq_dagster.config import load_settings
+from dataq_dagster.defs.assembly import sync_definitions
+from dataq_dagster.defs.automation import INVENTORY_JOB, LOG_JOB, OUTSIDE_JOB, PUBLISH_JOB, catch_up_tags
+from dataq_dagster.defs.instance import prepare_home
+
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def materialize_all(config: Path) -> Iterator[dg.ExecuteInProcessResult]:
+    """Run each job as its schedule would. The runs are kept in the instance that `dataq ui` shows."""
+    settings, definitions = load_settings(config), sync_definitions(config)
+    defined = {job.name for job in definitions.jobs or ()}
+    with dg.DagsterInstance.from_config(str(prepare_home(settings))) as instance:
+        for name in (INVENTORY_JOB, LOG_JOB, OUTSIDE_JOB, PUBLISH_JOB):
+            if name in defined:
+                tags = catch_up_tags(settings, datetime.now(UTC).date()) if name == LOG_JOB else None
+                job = definitions.resolve_job_def(name)
+                yield job.execute_in_process(_QUIET, instance, raise_on_error=False, tags=tags)

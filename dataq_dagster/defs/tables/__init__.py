@@ -1,0 +1,1 @@
+"""The published tables as external assets."""

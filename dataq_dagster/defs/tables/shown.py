@@ -1,0 +1,73 @@
+"""Which published tables Dagster shows, and what it shows of them."""
+
+from collections import defaultdict
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from dataq_dagster import identity
+from dataq_dagster.config import Settings
+from dataq_dagster.model.graph import Asset
+from dataq_dagster.model.inventory import Column
+from dataq_dagster.store.layout import Store
+from dataq_dagster.store.reader import open_published
+
+_TABLES = Path(__file__).with_name("shown.sql")
+_COLUMN_EDGES = """
+    select target_namespace, target_name, target_column, source_namespace, source_name, source_column
+    from column_lineage where kind = 'direct' order by all
+"""
+
+
+class ShownTable(Struct, frozen=True):
+    asset: Asset
+    type: str | None
+    owner: str | None
+    comment: str | None
+    coverage: float | None  # the percentage of its columns that is verified; None outside the published schema
+    columns: tuple[Column, ...]
+    parents: tuple[Asset, ...]
+    column_sources: dict[str, list[tuple[Asset, str]]]
+
+
+class Shown(Struct, frozen=True):
+    tables: list[ShownTable]
+    matching: int  # before the cap
+
+    @property
+    def overflow(self) -> str | None:
+        if self.matching == len(self.tables):
+            return None
+        return (
+            f"Dagster shows only {len(self.tables):,} of {self.matching:,} tables. Raise dagster.tables.max_tables, "
+            "or narrow dagster.tables.include. The explorer has them all."
+        )
+
+    def digest(self) -> str:
+        return sha256(msgspec.json.encode(self)).hexdigest()[:16]
+
+
+def read_shown(settings: Settings) -> Shown:
+    choice = settings.dagster.tables
+    if choice.max_tables == 0:
+        return Shown([], 0)
+    with open_published(Store(settings.store)) as db:
+        rows = db.execute(_TABLES.read_text()).fetchall()
+        edges = db.execute(_COLUMN_EDGES).fetchall() if choice.column_lineage else []
+    sources: dict[Asset, dict[str, list[tuple[Asset, str]]]] = defaultdict(lambda: defaultdict(list))
+    for namespace, name, column, source_namespace, source_name, source_column in edges:
+        sources[Asset(namespace, name)][column].append((Asset(source_namespace, source_name), source_column))
+    matching = [row for row in rows if identity.matches(row[1], choice.include)]
+    tables = [
+        ShownTable(
+            Asset(namespace, name),
+            *details,
+            columns=tuple(Column(*column) for column in columns or ()),
+            parents=tuple(Asset(*parent) for parent in parents or ()),
+            column_sources=dict(sources[Asset(namespace, name)]),
+        )
+        for namespace, name, *details, columns, parents in matching[: choice.max_tables]
+    ]
+    return Shown(tables, len(matching))

@@ -1,0 +1,155 @@
+import subprocess
+import sys
+from graphlib import TopologicalSorter
+
+import dagster as dg
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dataq_dagster.definitions import with_dataq
+from dataq_dagster.defs.links import dagster_page
+from dataq_dagster.defs.tables import location
+from dataq_dagster.defs.tables.cycles import edges_to_drop
+from dataq_dagster.defs.tables.shown import read_shown
+from dataq_dagster.model.graph import Asset
+from dataq_dagster_tests.kit.warehouse import NAMESPACE, day
+
+
+@pytest.fixture
+def chain(warehouse, monkeypatch):
+    monkeypatch.setenv("DATAQ_CONFIG", str(warehouse.config))
+    warehouse.table("raw.a b c alone")
+    warehouse.run(day(0), "insert into b select * from raw.a", "insert into c select * from b")
+    return warehouse
+
+
+def specs(definitions):
+    dg.Definitions.validate_loadable(definitions)
+    assert definitions.resolve_asset_graph().toposorted_asset_keys
+    return {spec.key.path[-1]: spec for spec in definitions.resolve_all_asset_specs()}
+
+
+def edges(shown):
+    return {f"{dep.asset_key.path[-1]} > {name}" for name, spec in shown.items() for dep in spec.deps}
+
+
+def test_tables_appear_with_their_dependencies_schema_owner_coverage_and_link(chain):
+    chain.settings["owners"] = {"DW.CORE.B": "finance data"}
+    chain.sync()
+    shown = specs(location.defs())
+    assert edges(shown) == {"A > B", "B > C"}
+    assert {name: spec.group_name for name, spec in shown.items()} == {
+        "A": "DW_RAW",
+        **dict.fromkeys(["B", "C", "ALONE"], "DW_CORE"),
+    }
+    table = shown["B"]
+    assert (table.kinds, table.owners) == ({"snowflake", "table"}, ["team:finance data"])
+    assert [column.name for column in table.metadata["dagster/column_schema"].columns] == ["ID", "V"]
+    assert table.metadata["verified_percent"] == 100
+    assert table.metadata["explorer"].value == "http://127.0.0.1:8765/lineage?view=upstream&node=DW.CORE.B"
+    assert "dagster/column_lineage" not in table.metadata
+    page = dagster_page(chain.write(), Asset(NAMESPACE, "DW.CORE.B"))
+    assert page == f"http://127.0.0.1:3000/assets/{table.key.to_user_string()}"
+
+
+def test_column_lineage_is_added_by_a_setting(chain):
+    chain.settings["dagster"] = {"tables": {"column_lineage": True}}
+    chain.sync()
+    shown = specs(location.defs())
+    expected = {column: [dg.TableColumnDep(shown["B"].key, column)] for column in ("ID", "V")}
+    assert shown["C"].metadata["dagster/column_lineage"].deps_by_column == expected
+
+
+def test_a_cycle_is_broken_and_the_asset_says_so(chain):
+    chain.run(day(1), "insert into b select * from c")
+    chain.sync()
+    shown = specs(location.defs())
+    assert edges(shown) == {"A > B", "C > B"}
+    assert "CORE/B. That closes a cycle" in shown["C"].description
+
+
+def test_the_cap_keeps_tables_with_lineage_and_reports_both_counts(chain):
+    chain.settings["dagster"] = {"tables": {"max_tables": 2, "include": ["dw.core.*"]}}
+    chain.sync()
+    shown = specs(location.defs())
+    assert (shown.keys(), edges(shown)) == ({"B", "C", "tables_not_shown"}, {"B > C"})
+    assert "2 of 3 tables" in shown["tables_not_shown"].description
+    assert "DW.RAW.A" in shown["B"].description
+
+
+def test_odd_names_load_and_comments_are_not_markup(chain):
+    odd = {"TABLE_CATALOG": "DW", "TABLE_SCHEMA": "数据", "TABLE_NAME": '<b>a/b "c".d', "TABLE_TYPE": "BASE TABLE"}
+    chain.files["tables"] = [odd | {"COMMENT": "![x](y) <img> is_ok", "TABLE_OWNER": "@"}]
+    chain.sync()
+    assert specs(location.defs())['<b>a/b "c".d'].description == r"!\[x\](y) \<img\> is_ok"
+
+
+@pytest.mark.parametrize("fault", ["no settings", "no store", "damaged store"])
+def test_the_location_loads_and_says_why_it_has_no_tables(chain, fault):
+    if fault != "no settings":
+        chain.write()
+    if fault == "damaged store":
+        chain.store.root.mkdir()
+        chain.store.published.write_text("not a database")
+    [notice] = specs(location.defs()).values()
+    assert ("dataq init" if fault == "no settings" else "dataq sync") in notice.description
+
+
+def test_the_location_loads_no_driver_and_no_parser(chain):
+    chain.sync()
+    script = "import sys; from dataq_dagster.defs.tables.location import defs; defs(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "dagster" in loaded and not {"snowflake", "databricks", "sqlglot", "pandas"} & set(loaded)
+
+
+def test_only_a_publish_that_changes_the_tables_calls_for_a_reload(chain):
+    def digest():
+        return read_shown(chain.sync().write()).digest()
+
+    first = digest()
+    chain.run(day(1), "insert into c select * from b")
+    assert digest() == first
+    chain.run(day(1), "insert into alone select * from b")
+    assert digest() != first
+
+
+def test_one_call_merges_into_a_project_and_maps_tables_onto_its_assets_without_a_cycle(chain):
+    chain.sync()
+
+    @dg.asset(deps=["C"])
+    def raw_load():
+        pass
+
+    keys = {"DW.RAW.A": "raw_load", "DW.CORE.C": "C"}
+    project = dg.Definitions([raw_load])
+    shown = specs(with_dataq(project, config=chain.config, table_key=lambda table: keys.get(table.name)))
+    assert "A" not in shown and "published_lineage" in shown and "explorer" in shown["C"].metadata
+    ours = {edge for edge in edges(shown) if edge.endswith((" B", " C", " raw_load"))}
+    assert "C > raw_load" in ours and len(ours & {"raw_load > B", "B > C"}) == 1
+
+
+def ancestors(parents, node):
+    found, waiting = set(), [node]
+    while waiting:
+        new = set(parents.get(waiting.pop(), ())) - found
+        found |= new
+        waiting += new
+    return found
+
+
+NODES = st.integers(0, 7)
+
+
+@given(st.dictionaries(NODES, st.lists(NODES, unique=True)), st.sets(NODES))
+def test_dropping_leaves_no_cycle_and_takes_only_loose_edges_that_were_on_one(graph, fixed):
+    # A project's own assets have no cycle among themselves.
+    graph = {
+        node: [p for p in parents if not (node in fixed and p in fixed and p >= node)]
+        for node, parents in graph.items()
+    }
+    dropped = edges_to_drop(graph, fixed)
+    TopologicalSorter(
+        {node: [p for p in parents if (p, node) not in dropped] for node, parents in graph.items()}
+    ).prepare()
+    assert all(child not in fixed and child in ancestors(graph, parent) for parent, child in dropped)

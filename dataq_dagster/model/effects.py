@@ -40,8 +40,8 @@ class Problem(Struct, frozen=True):
     line: int | None = None
 
 
-class _Effect(Struct, frozen=True, tag_field="effect", omit_defaults=True):
-    pass
+class _Effect(Struct, frozen=True, tag_field="effect", omit_defaults=True, kw_only=True):
+    conditional: bool = False  # in a branch, loop or exception handler, so it may not have run
 
 
 class Create(_Effect, frozen=True):
@@ -71,6 +71,7 @@ class Write(_Effect, frozen=True):
     untraced: tuple[str, ...] = ()  # those of `written` that may have inputs beyond `edges`
     complete: bool = True  # False if a table that it reads could not be named
     confidence: Confidence = "verified"
+    copied: tuple[str, ...] = ()  # sources whose columns, though not known, arrive under their own names
 
 
 class Read(_Effect, frozen=True):

@@ -1,0 +1,5 @@
+"""The lineage of SQL text, with no store and no warehouse."""
+
+from dataq_dagster.analysis.analyze import Analysis, TableEdge, analyze
+
+__all__ = ["Analysis", "TableEdge", "analyze"]

@@ -1,0 +1,89 @@
+"""Reads a script and folds its effects into the edges that hold at its end."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import get_args
+
+from msgspec import Struct
+
+from dataq_dagster.lineage.script import final_writes
+from dataq_dagster.model.effects import Call, ColumnEdge, Context, Effect, Problem, Routine, Write
+from dataq_dagster.model.vocabulary import Confidence, Dialect
+from dataq_dagster.sql.script import ReadStatement
+from dataq_dagster.sql.statement import read_statements
+
+
+class TableEdge(Struct, frozen=True):
+    source: str
+    target: str
+    confidence: Confidence = "verified"
+
+
+class Analysis(Struct, frozen=True):
+    table_edges: tuple[TableEdge, ...]
+    column_edges: tuple[ColumnEdge, ...]
+    problems: tuple[Problem, ...]
+    effects: tuple[Effect, ...]  # of every statement, in order
+
+
+def analyze(
+    sql: str,
+    dialect: Dialect = "snowflake",
+    database: str | None = None,
+    schema: str | None = None,
+    tables: Mapping[str, Sequence[str]] | None = None,
+) -> Analysis:
+    """The table and column edges that hold once `sql`, one statement or a script, has run.
+
+    `database` and `schema` complete short names, and `tables` gives the columns of each table by its full name; all
+    three are spelt as the catalog spells them. SQL that cannot be read never raises: it is listed in `problems`.
+    """
+    if dialect not in get_args(Dialect):
+        raise ValueError(f"dialect must be one of {', '.join(get_args(Dialect))}, not {dialect!r}")
+    statements = read_statements(sql.removeprefix("\ufeff"), Context(dialect, database, schema), tables or {})
+    effects = tuple(effect for statement in statements for effect in statement.effects)
+    writes = final_writes(effects, known_tables=tables or {})
+    problems = [problem for statement in statements for problem in statement.problems]
+    problems += _unseen_procedures(statements)
+    return Analysis(_table_edges(writes), _column_edges(writes), tuple(sorted(problems, key=_line)), effects)
+
+
+def _table_edges(writes: Sequence[Write]) -> tuple[TableEdge, ...]:
+    edges: dict[tuple[str, str], TableEdge] = {}
+    for write in writes:
+        for source in write.sources:
+            key = (source, write.target)
+            if source != write.target and (key not in edges or write.confidence == "verified"):
+                edges[key] = TableEdge(*key, write.confidence)
+    return tuple(edges.values())
+
+
+def _column_edges(writes: Sequence[Write]) -> tuple[ColumnEdge, ...]:
+    edges: dict[object, ColumnEdge] = {}
+    for write in writes:
+        for edge in write.edges:
+            if edge.source == edge.target and edge.target_column in (None, edge.source_column):
+                continue
+            key = (edge.source, edge.source_column, edge.target, edge.target_column or (edge.subtype,))
+            if key not in edges or (edge.confidence, edges[key].confidence) == ("verified", "inferred"):
+                edges[key] = edge
+    return tuple(edges.values())
+
+
+def _unseen_procedures(statements: Sequence[ReadStatement]) -> Iterator[Problem]:
+    defined = {effect.name for read in statements for effect in read.effects if isinstance(effect, Routine)}
+    for statement in statements:
+        for name in _calls(statement.effects):
+            if name not in defined and "SYSTEM$" not in name:
+                yield Problem("unseen_procedure", f"{name} is called, and its body is not in sight.", statement.line)
+
+
+def _calls(effects: Sequence[Effect]) -> Iterator[str]:
+    for effect in effects:
+        if isinstance(effect, Call):
+            yield effect.procedure
+        elif isinstance(effect, Routine):
+            yield from _calls(effect.body)
+
+
+def _line(problem: Problem) -> int:
+    return problem.line or 0

@@ -1,0 +1,115 @@
+"""What earlier statements of a script leave for later ones: the default schema, variables and tables' columns."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+
+from dataq_dagster import identity
+from dataq_dagster.model import effects
+from dataq_dagster.model.effects import Context, Effect, Level
+from dataq_dagster.sql.limits import UnreadableError
+
+UNNAMED = "\N{REPLACEMENT CHARACTER}"
+"""Stands in a name for a part that is only known when the statement runs."""
+
+_DEFAULT_SCHEMA = {"snowflake": "PUBLIC", "databricks": "default"}
+_PARTS: dict[Level, int] = {"database": 1, "schema": 2, "table": 3, "pipe": 3}
+
+Columns = Sequence[str] | None
+
+
+class Session:
+    def __init__(self, context: Context, catalog: Mapping[str, Sequence[str]]) -> None:
+        self.dialect = context.dialect
+        self.database = context.database
+        self.schema = context.schema
+        self.variables: dict[str, str | None] = {}  # None if the value is not a known string
+        self.consulted: dict[str, None] = {}
+        self._catalog = catalog
+        self._learned: dict[str, Columns] = {}
+        self._temporary: dict[str, Columns] = {}
+        self._dropped: dict[str, Columns] = {}
+        self._copied_from: dict[str, str] = {}  # a cloned or renamed schema or database, to where its tables were
+
+    def branch(self) -> "Session":
+        """A session for a routine's body, which changes nothing here."""
+        other = copy(self)
+        other.variables, other._copied_from = {}, dict(self._copied_from)
+        other._learned, other._temporary, other._dropped = dict(self._learned), dict(self._temporary), {}
+        return other
+
+    def qualify(self, parts: Sequence[str], level: Level = "table") -> str:
+        """The full name, or as much of it as the context tells."""
+        size = _PARTS[level]
+        if size == 3 and self.dialect == "databricks":
+            if len(parts) == 2 and parts[0] == "live":
+                parts = parts[1:]
+            if len(parts) == 1 and (view := self._temporary_named(parts[0])):
+                return view
+        if len(parts) > size:
+            raise UnreadableError("syntax", f"A {level}'s name has more than {size} parts.")
+        full = [part or _DEFAULT_SCHEMA[self.dialect] for part in parts]
+        for default in reversed([self.database, self.schema][: size - len(parts)]):
+            if not default:
+                break
+            full.insert(0, default)
+        if any(UNNAMED in part for part in full):
+            raise UnreadableError("dynamic_name", f"A {level}'s name is only known when the statement runs.")
+        return identity.join(*full)
+
+    def use(self, parts: Sequence[str], level: Level) -> None:
+        if level == "database":
+            self.database, self.schema = parts[-1], _DEFAULT_SCHEMA[self.dialect]
+        else:
+            self.database, self.schema = (self.database, *parts)[-2], parts[-1]
+
+    def columns(self, table: str) -> Columns:
+        if table in self._temporary:
+            return self._temporary[table]
+        if table in self._learned:
+            return self._learned[table]
+        for container, original in self._copied_from.items():
+            if table.startswith(container):
+                table = original + table.removeprefix(container)
+                if table in self._learned:
+                    return self._learned[table]
+        self.consulted[table] = None
+        return self._catalog.get(table) or None
+
+    def learn(self, effect: Effect) -> None:
+        match effect:
+            case effects.Create(name=name, temporary=True):
+                if not (effect.if_not_exists and name in self._temporary):
+                    self._temporary[name] = effect.columns
+            case effects.Create(name=name):
+                self._learned[name] = (effect.if_not_exists and self.columns(name)) or effect.columns
+            case effects.AlterColumns(table=name) if known := self.columns(name):
+                self._home(name)[name] = effect.applied_to(tuple(known))
+            case effects.Stream(name=name):
+                self._learned[name] = self.columns(effect.table)
+            case effects.Rename(level="table", old=old):
+                self._home(old)[effect.new] = self.columns(old)
+                self._forget(old)
+            case effects.Swap(level="table", first=first, second=second):
+                self._home(first)[first], self._home(second)[second] = self.columns(second), self.columns(first)
+            case effects.Drop(level="table", name=name):
+                self._dropped[name] = self.columns(name)
+                self._forget(name)
+            case effects.Undrop(level="table", name=name) if name in self._dropped:
+                self._learned[name] = self._dropped.pop(name)
+            case effects.Rename(old=old, new=new) | effects.CloneAll(source=old, target=new):
+                self._copied_from[f"{new}."] = f"{old}."
+            case effects.Opaque(target=str(name), rebuilds=True):
+                self._home(name)[name] = None
+
+    def _home(self, table: str) -> dict[str, Columns]:
+        return self._temporary if table in self._temporary else self._learned
+
+    def _forget(self, table: str) -> None:
+        if table in self._temporary:
+            del self._temporary[table]
+        else:
+            self._learned[table] = None
+
+    def _temporary_named(self, short: str) -> str | None:
+        """Databricks keeps temporary objects outside any schema, so USE does not hide them."""
+        return next((name for name in self._temporary if identity.split(name)[-1] == short), None)

@@ -1,0 +1,1 @@
+"""A reader for each kind of statement. Headers are read from tokens, and queries by sqlglot."""

@@ -1,0 +1,58 @@
+"""One plain statement while it is being read."""
+
+from sqlglot import exp
+
+from dataq_dagster.model.effects import Level, Problem, Read
+from dataq_dagster.sql.limits import UnreadableError
+from dataq_dagster.sql.parsing import parse
+from dataq_dagster.sql.session import Session
+from dataq_dagster.sql.tokens import Cursor
+from dataq_dagster.sql.tracing.queries import trace_query, with_ctes
+from dataq_dagster.sql.tracing.scope import Scope, Trace
+
+QUERY_STARTS = frozenset({"SELECT", "WITH", "VALUES", "TABLE", "FROM", "("})
+
+
+class Statement:
+    def __init__(self, cursor: Cursor, session: Session) -> None:
+        self.cursor = cursor
+        self.session = session
+        self.problems: dict[Problem, None] = {}
+        self.ctes: Cursor | None = None  # a WITH clause in front of INSERT, MERGE and the like
+        self.name_places: set[int] = set()
+
+    def report(self, code: str, reason: str) -> None:
+        self.problems[Problem(code, reason)] = None
+
+    def name(self, level: Level = "table") -> str:
+        """Take a name, and make it whole."""
+        return self.session.qualify(self.name_parts(), level)
+
+    def name_parts(self) -> list[str]:
+        start = self.cursor.at
+        parts = self.cursor.name()
+        self.name_places.update(token.start for token in self.cursor.tokens[start : self.cursor.at])
+        return parts
+
+    def scope(self) -> Scope:
+        """Where the tracing of one write or read starts."""
+        scope = Scope(Trace(self.session, trace_query, self.report, name_places=self.name_places))
+        return with_ctes(parse(self.ctes, suffix="SELECT 1"), scope) if self.ctes else scope
+
+    def read(self, query: exp.Expr) -> Read:
+        scope = self.scope()
+        scope.trace.use(trace_query(query, scope).origins())
+        return Read(tuple(scope.trace.tables), tuple(scope.trace.used))
+
+    def at_column_list(self) -> bool:
+        """Whether the parentheses that come next hold names rather than a query."""
+        return self.cursor.peek() == "(" and (self.cursor.peek(1) not in QUERY_STARTS or self.cursor.peek(2) == ",")
+
+    def column_list(self) -> list[str]:
+        if not self.at_column_list():
+            return []
+        return [item.name()[-1 if self.session.dialect == "snowflake" else 0] for item in self.cursor.group().items()]
+
+
+def unsupported(what: str) -> UnreadableError:
+    return UnreadableError("unsupported", f"{what} is not understood, and may write.")

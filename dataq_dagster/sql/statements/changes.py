@@ -1,0 +1,180 @@
+"""MERGE, UPDATE, DELETE, TRUNCATE and Databricks' APPLY CHANGES."""
+
+from collections.abc import Iterable
+
+from sqlglot import exp
+
+from dataq_dagster import identity
+from dataq_dagster.model.effects import Effect, Empty, Read
+from dataq_dagster.model.vocabulary import Subtype
+from dataq_dagster.sql.parsing import parse, parse_expressions
+from dataq_dagster.sql.statements.base import Statement
+from dataq_dagster.sql.statements.writes import build_write, by_position, folded_columns
+from dataq_dagster.sql.tokens import NUMBER, Cursor
+from dataq_dagster.sql.tracing.expressions import expand_star, origins_of, output_name
+from dataq_dagster.sql.tracing.from_clause import read_from, table_relation
+from dataq_dagster.sql.tracing.queries import trace_query
+from dataq_dagster.sql.tracing.relations import Entry, Field, Relation, guessed
+from dataq_dagster.sql.tracing.scope import Scope, Source
+
+_AFTER_TARGET = ("USING", "SET", "WHERE", "FROM")
+_CHANGE_CLAUSES = ("WHERE", "KEYS", "IGNORE", "APPLY", "SEQUENCE", "COLUMNS", "STORED", "TRACK")
+
+
+def read_merge(statement: Statement) -> list[Effect]:
+    cursor = statement.cursor
+    cursor.accept("WITH", "SCHEMA", "EVOLUTION")
+    cursor.accept("INTO")
+    target, existing, outer = _target(statement)
+    tree = parse(cursor, prefix="MERGE INTO t")
+    incoming, both, unmatched = (Scope(outer.trace, outer) for _ in range(3))
+    read_from(tree.args["using"], incoming)
+    unmatched.add(existing)
+    for source in (existing, *incoming.sources):
+        both.add(source)
+    _decide([tree.args.get("on")], "join", both)
+
+    entries: list[Entry] = []
+    for when in tree.args["whens"].expressions:
+        scope = both if when.args["matched"] else unmatched if when.args["source"] else incoming
+        _decide([when.args.get("condition")], "filter", scope)
+        action = when.args["then"]
+        if star := next((part for part in (action.this, *action.expressions) if isinstance(part, exp.Star)), None):
+            entries += _by_name(statement, target, star, incoming)
+        elif isinstance(action, exp.Update):
+            entries += _assignments(action.expressions, existing, scope)
+        elif isinstance(action, exp.Insert):
+            names = [_target_column(name, existing, scope) for name in action.this.expressions] if action.this else None
+            values = _fields(action.expression.expressions, scope)
+            entries += by_position(statement, values, names or folded_columns(statement, target)).entries
+    if all(isinstance(when.args["then"], exp.Var) for when in tree.args["whens"].expressions):  # It only deletes.
+        return [Read(tuple(outer.trace.tables), tuple(outer.trace.used), deletes_from=target)]
+    return [build_write(statement, outer, target, Relation(entries))]
+
+
+def read_update(statement: Statement) -> list[Effect]:
+    target, existing, outer = _target(statement)
+    tree = parse(statement.cursor, prefix="UPDATE t")
+    scope = Scope(outer.trace, outer)
+    if clause := tree.args.get("from_"):
+        read_from(clause.this, scope)
+    if not any(source.name == existing.name for source in scope.sources):
+        scope.add(existing)
+    _decide([tree.args.get("where")], "filter", scope)
+    return [build_write(statement, scope, target, Relation(_assignments(tree.expressions, existing, scope)))]
+
+
+def read_delete(statement: Statement) -> list[Effect]:
+    cursor = statement.cursor
+    cursor.accept("FROM")
+    target, existing, outer = _target(statement)
+    if cursor.words[cursor.at :] in ([], ["WHERE", "TRUE"]) or _is_always_true(cursor):
+        return [Empty(target)]
+    scope = Scope(outer.trace, outer)
+    scope.add(existing)
+    trace_query(parse(cursor, prefix="SELECT 1 FROM" if cursor.accept("USING") else "SELECT 1"), scope)
+    return [Read(tuple(scope.trace.tables), tuple(scope.trace.used), deletes_from=target)]
+
+
+def read_truncate(statement: Statement) -> list[Effect]:
+    cursor = statement.cursor
+    if cursor.accept("MATERIALIZED", "VIEW"):
+        return []
+    cursor.accept("TABLE")
+    cursor.accept("IF", "EXISTS")
+    target = statement.name()
+    return [Read(deletes_from=target) if cursor.accept("PARTITION") else Empty(target)]
+
+
+def read_apply_changes(statement: Statement) -> list[Effect]:
+    cursor = statement.cursor
+    cursor.until("INTO")
+    cursor.expect("INTO")
+    target = statement.name()
+    cursor.expect("FROM")
+    outer = statement.scope()
+    scope = Scope(outer.trace, outer)
+    read_from(parse(cursor.until(*_CHANGE_CLAUSES), prefix="SELECT 1 FROM").args["from_"].this, scope)
+    rows = scope.row
+    while clause := cursor.accept_any(_CHANGE_CLAUSES):
+        if clause == "APPLY":
+            cursor.until("WHEN")
+        cursor.accept_any(("WHEN", "BY"))
+        body = cursor.until(*_CHANGE_CLAUSES)
+        if clause == "COLUMNS":
+            items = parse_expressions(body.group() if body.peek() == "(" else body)
+            rows = Relation(expand_star(items[0], scope)) if items[0].is_star else _fields(items, scope)
+        elif clause in ("WHERE", "APPLY", "KEYS", "SEQUENCE"):
+            subtype: Subtype = "join" if clause == "KEYS" else "sort" if clause == "SEQUENCE" else "filter"
+            _decide(parse_expressions(body), subtype, scope)
+    return [build_write(statement, scope, target, rows)]
+
+
+def _target(statement: Statement) -> tuple[str, Source, Scope]:
+    cursor = statement.cursor
+    target = statement.name()
+    cursor.accept("AS")
+    name = (cursor.identifier(),) if cursor and cursor.peek() not in _AFTER_TARGET else identity.split(target)
+    scope = statement.scope()
+    return target, Source(name, table_relation(target, scope)), scope
+
+
+def _is_always_true(cursor: Cursor) -> bool:
+    """`WHERE 1 = 1`. Scrubbed numbers are all 0, and may have differed."""
+    return (
+        cursor.words[cursor.at :] == ["WHERE", NUMBER, "=", NUMBER]
+        and cursor.tokens[-1].text == "1" == cursor.tokens[-3].text
+    )
+
+
+def _decide(conditions: Iterable[exp.Expr | None], subtype: Subtype, scope: Scope) -> None:
+    for condition in filter(None, conditions):
+        scope.trace.decide_rows(origins_of(condition, scope), subtype)
+
+
+def _fields(values: Iterable[exp.Expr], scope: Scope) -> Relation:
+    return Relation(Field(output_name(value, scope), origins_of(value, scope)) for value in values)
+
+
+def _assignments(assignments: Iterable[exp.Expr], existing: Source, scope: Scope) -> list[Entry]:
+    entries: list[Entry] = []
+    for assignment in assignments:
+        # `a = b = c` and `a = b AND c` parse with the assignment's own sign deep on the left.
+        sign = assignment
+        while isinstance(sign.this, exp.Binary | exp.Predicate) and not isinstance(sign.this, exp.Dot):
+            sign = sign.this
+        column, value = sign.this, sign.expression
+        if sign is not assignment:
+            sign.set("this", exp.null())
+            value = assignment
+        if isinstance(column, exp.Tuple):
+            row = trace_query(value, scope) if isinstance(value, exp.Query) else _fields(value.expressions, scope)
+            entries += row.renamed([_target_column(name, existing, scope) for name in column.expressions]).entries
+        else:
+            entries.append(Field(_target_column(column, existing, scope), origins_of(value, scope)))
+    return entries
+
+
+def _target_column(node: exp.Expr, existing: Source, scope: Scope) -> str:
+    """The column in `column`, `alias.column` or `alias.column.field`."""
+    node = node.find(exp.Column) or node
+    parts = [scope.fold(part) for part in (node.parts if isinstance(node, exp.Column) else [node])]
+    if scope.dialect == "snowflake":
+        return parts[-1]
+    qualifier = next((size for size in range(len(parts) - 1, 0, -1) if tuple(parts[:size]) == existing.name[-size:]), 0)
+    return parts[qualifier]
+
+
+def _by_name(statement: Statement, target: str, star: exp.Star, incoming: Scope) -> list[Entry]:
+    """`SET *` and `INSERT *`: each column of the target takes the source's column of the same name."""
+    rows = Relation(expand_star(star, incoming))
+    known = folded_columns(statement, target)
+    if known is None:
+        return [
+            entry._replace(origins=guessed(entry.origins)) if isinstance(entry, Field) else entry
+            for entry in rows.entries
+        ]
+    present = [name for name in known if rows.named(name) or any(name not in more.hidden for more in rows.wildcards)]
+    if "EVOLUTION" in statement.cursor.words[:4]:
+        return [*rows.entries, *(Field(name, guessed(incoming.column_of(rows, name))) for name in present)]
+    return [Field(name, incoming.column_of(rows, name)) for name in present]

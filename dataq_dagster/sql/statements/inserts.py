@@ -1,0 +1,144 @@
+"""INSERT in all its forms."""
+
+from copy import copy
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from dataq_dagster.model.effects import Effect, Write
+from dataq_dagster.sql.locations import named_location
+from dataq_dagster.sql.parsing import parse_expressions, parse_query
+from dataq_dagster.sql.statements.base import Statement
+from dataq_dagster.sql.statements.writes import Mode, build_write, by_position, folded_columns
+from dataq_dagster.sql.tokens import STRING, Cursor
+from dataq_dagster.sql.tracing.expressions import origins_of, output_name
+from dataq_dagster.sql.tracing.queries import trace_query
+from dataq_dagster.sql.tracing.relations import Entry, Field, Relation, Wildcard
+from dataq_dagster.sql.tracing.scope import Scope, Source
+
+_AFTER_FROM = ("LATERAL", "WHERE", "GROUP BY", "HAVING", "QUALIFY", "ORDER BY", "SORT BY", "DISTRIBUTE BY", "LIMIT")
+
+
+def read_insert(statement: Statement) -> list[Effect]:
+    cursor = statement.cursor
+    cursor.accept("WITH", "SCHEMA", "EVOLUTION")
+    mode: Mode = "rebuild" if cursor.accept("OVERWRITE") else "append"
+    if cursor.accept_any(("ALL", "FIRST")):
+        return _into_many(statement, mode)
+    if cursor.accept("LOCAL", "DIRECTORY") or cursor.accept("DIRECTORY"):
+        return [_into_directory(statement)]
+    cursor.accept("ONCE")
+    cursor.accept("INTO")
+    if cursor.peek(1) != ".":
+        cursor.accept_any(("TABLE", "ONCE") if statement.session.dialect == "databricks" else ("TABLE",))
+    target = statement.name()
+    if cursor.accept("AS") and cursor.peek() not in ("SELECT", "WITH", "("):
+        cursor.identifier()
+
+    names = statement.column_list()
+    static: list[str] = []
+    if cursor.accept("PARTITION"):
+        static = [item.identifier() for item in cursor.group().items() if "=" in item.words]
+        mode = "append"
+        cursor.accept("IF", "NOT", "EXISTS")
+    names = names or statement.column_list()
+    by_name = cursor.accept("BY", "NAME")
+    if cursor.accept("REPLACE"):
+        mode = "append"
+        _skip_replace_clause(cursor)
+    by_name = cursor.accept("BY", "NAME") or by_name
+
+    scope = statement.scope()
+    known = names or [name for name in folded_columns(statement, target) or () if name not in static] or None
+    if cursor.peek() == "VALUES" and "SELECT" not in cursor.words[cursor.at :] and cursor.peek(1):
+        rows = Relation(map(Field, known) if known else [Wildcard()])  # Rows of literals are not worth parsing.
+    else:
+        rows = trace_query(parse_query(cursor), scope)
+        rows = rows if by_name else by_position(statement, rows, known)
+    return [build_write(statement, scope, target, Relation([*rows.entries, *map(Field, static)]), mode)]
+
+
+def read_from_first(statement: Statement) -> list[Effect]:
+    """Spark's `FROM source INSERT … SELECT … INSERT … SELECT …`, as the separate inserts that it stands for."""
+    cursor = statement.cursor
+    source = cursor.part(cursor.at - 1, cursor.at) + cursor.until("INSERT")
+    if not cursor:
+        return [statement.read(parse_query(source))]
+    effects: list[Effect] = []
+    while cursor.accept("INSERT"):
+        insert, one = cursor.until("INSERT"), copy(statement)
+        one.cursor = insert.until(*_AFTER_FROM) + source + insert.rest()
+        effects += read_insert(one)
+    return effects
+
+
+def _skip_replace_clause(cursor: Cursor) -> None:
+    if cursor.accept("USING"):
+        cursor.group()
+        return
+    # The condition ends where the query starts, which may be with a parenthesis.
+    for index in cursor.outside_brackets():
+        word, following = cursor.words[index], cursor.words[index + 1 : index + 2]
+        in_parentheses = (
+            word == "(" and following in (["SELECT"], ["WITH"]) and cursor.words[index - 1] not in ("IN", "=")
+        )
+        if word in ("SELECT", "WITH", "VALUES", "TABLE") or in_parentheses:
+            cursor.at = index
+            return
+
+
+def _into_directory(statement: Statement) -> Write:
+    options = statement.cursor.until("SELECT", "WITH", "VALUES", "FROM", "TABLE")
+    paths = [token.text for token, word in zip(options.tokens, options.words, strict=True) if word == STRING]
+    paths = [path for path in paths if "/" in path] or paths or ["?"]
+    scope = statement.scope()
+    rows = trace_query(parse_query(statement.cursor), scope)
+    return build_write(statement, scope, named_location(paths[0], statement.session), rows, "rebuild")
+
+
+def _into_many(statement: Statement, mode: Mode) -> list[Effect]:
+    """INSERT ALL and INSERT FIRST."""
+    cursor = statement.cursor
+    first_match_only = cursor.words[cursor.at - 1] == "FIRST"
+    conditions: list[exp.Expr] = []
+    deciding: list[exp.Expr] = []
+    clauses = []
+    while word := cursor.accept_any(("WHEN", "ELSE", "INTO")):
+        if word == "WHEN":
+            conditions += parse_expressions(_until_then(cursor))
+            deciding = list(conditions) if first_match_only else conditions[-1:]
+        elif word == "ELSE":
+            deciding = list(conditions)
+        else:
+            target, names = statement.name(), statement.column_list()
+            values = parse_expressions(cursor.group()) if cursor.accept("VALUES") else None
+            clauses.append((target, names, values, deciding))
+
+    query = parse_query(cursor)
+    writes: dict[str, tuple[Scope, list[Entry]]] = {}
+    for target, names, values, deciding in clauses:
+        if target not in writes:
+            scope = statement.scope()
+            source = Source((), trace_query(query, scope))
+            scope = Scope(scope.trace, scope)
+            scope.add(source)
+            writes[target] = scope, []
+        scope, entries = writes[target]
+        for condition in deciding:
+            scope.trace.decide_rows(origins_of(condition, scope), "filter")
+        rows = (
+            Relation(Field(output_name(cell, scope), origins_of(cell, scope)) for cell in values)
+            if values
+            else scope.row
+        )
+        entries += by_position(statement, rows, names or folded_columns(statement, target)).entries
+    built = [
+        build_write(statement, scope, target, Relation(entries), mode) for target, (scope, entries) in writes.items()
+    ]
+    return [replace(write, template=f"{write.template}.{number}") for number, write in enumerate(built)]
+
+
+def _until_then(cursor: Cursor) -> Cursor:
+    start = cursor.at
+    cursor.until("INTO")
+    return cursor.part(start, cursor.at - 1)

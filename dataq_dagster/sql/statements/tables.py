@@ -1,0 +1,176 @@
+"""CREATE TABLE and CREATE VIEW, of every type."""
+
+from collections.abc import Collection
+
+from dataq_dagster import identity
+from dataq_dagster.model.effects import Create, Effect, Write
+from dataq_dagster.model.vocabulary import DEFINED_TYPES, TableType
+from dataq_dagster.sql.locations import FILE_FORMATS, named_location, take_location
+from dataq_dagster.sql.parsing import parse_expressions, parse_query
+from dataq_dagster.sql.statements.base import QUERY_STARTS, Statement, unsupported
+from dataq_dagster.sql.statements.copies import write_from_files
+from dataq_dagster.sql.statements.writes import Mode, build_write, by_position, folded_columns
+from dataq_dagster.sql.tokens import Cursor, tokenize
+from dataq_dagster.sql.tracing.expressions import origins_of
+from dataq_dagster.sql.tracing.from_clause import table_relation
+from dataq_dagster.sql.tracing.queries import trace_query
+from dataq_dagster.sql.tracing.relations import Field, Relation, guessed
+from dataq_dagster.sql.tracing.scope import Scope, Source
+
+_TEMPORARY = frozenset({"TEMP", "TEMPORARY", "VOLATILE", "PRIVATE", "CACHE"})
+_TAKE_PARENTHESES = frozenset(
+    {"BY", "=", "ON", "TAG", "OPTIONS", "TBLPROPERTIES", "SERDEPROPERTIES", "WITH", "LINEAR", "KEY", "AT", "BEFORE"}
+    | {"CONTACT", "TEMPLATE", "WHERE", "CLUSTER BY", "PARTITION BY", "PARTITIONED BY", "PARTITIONED_BY", "USING"}
+)
+_CONSTRAINTS = frozenset({"CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY"})
+_CONSTRAINTS_OR_NAMES = frozenset({"UNIQUE", "CHECK", "INDEX"})
+
+
+def read_create_table(statement: Statement, modifiers: Collection[str]) -> list[Effect]:
+    cursor = statement.cursor
+    if_not_exists = cursor.accept("IF", "NOT", "EXISTS") or "ALTER" in modifiers
+    parts = statement.name_parts()
+    if "GLOBAL" in modifiers and statement.session.dialect == "databricks":
+        parts = ["global_temp", *parts]
+    name = statement.session.qualify(parts)
+    if_not_exists = cursor.accept("IF", "NOT", "EXISTS") or if_not_exists
+    kind = _type(modifiers)
+    header, query = split_definition(cursor)
+    columns = declared_columns(header)
+    mode: Mode = "definition" if kind in DEFINED_TYPES else "rebuild"
+
+    write: Write | None = None
+    if query:
+        write = write_query(statement, name, header, query, mode, recursive="RECURSIVE" in modifiers)
+        if_not_exists = if_not_exists and "ALTER" not in modifiers
+    elif original := header.after("CLONE"):
+        write = _clone(statement, name, original, mode)
+        kind = "cloned_table" if kind == "table" else kind
+    elif original := header.after("LIKE"):
+        columns = list(statement.session.columns(statement.session.qualify(original.name())) or ())
+    elif location := _location(statement, header, kind):
+        write = write_from_files(statement, name, location, columns, mode)
+    elif "VIEW" in modifiers:
+        raise cursor.syntax_error()
+
+    temporary = not _TEMPORARY.isdisjoint(modifiers) or {"LIVE", "VIEW"} <= set(modifiers)
+    create = Create(name, kind, write.written if write else tuple(columns) or None, temporary, if_not_exists)
+    return [create, write] if write else [create]
+
+
+def split_definition(cursor: Cursor) -> tuple[Cursor, Cursor]:
+    """What stands between a table's name and its query, and the query, which may be empty."""
+    words = [*cursor.words, "", ""]
+    for index in cursor.outside_brackets():
+        if words[index] == "AS" and words[index + 1] in QUERY_STARTS:
+            return cursor.part(cursor.at, index), cursor.part(index + 1)
+        is_cte = words[index] == "WITH" and words[index + 2 : index + 4] == ["AS", "("]
+        if (
+            words[index] == "SELECT"
+            or is_cte
+            or (words[index : index + 2] == ["(", "SELECT"]
+            and words[index - 1] != "TEMPLATE")
+        ):
+            if "TEMPLATE" in words[cursor.at : index]:
+                break
+            return cursor.part(cursor.at, index), cursor.part(index)  # Spark needs no AS.
+    if cursor.words[-1] == "AS" or (cursor.after("AS") and not {"STORED", "OF"} & set(cursor.words)):
+        raise cursor.syntax_error()
+    return cursor.rest(), cursor.part(0, 0)
+
+
+def declared_columns(header: Cursor) -> list[str]:
+    names = [item.identifier() for item in _declarations(header) if not is_constraint(item)]
+    if names and (partitions := header.after("PARTITIONED BY")) and partitions.peek() == "(":
+        typed = [
+            item for item in partitions.group().items() if item.peek(1) not in ("", "(")
+        ]  # Hive declares them here.
+        names += [name for item in typed if (name := item.identifier()) not in names]
+    return names
+
+
+def is_constraint(item: Cursor) -> bool:
+    return item.peek() in _CONSTRAINTS or (
+        item.peek() in _CONSTRAINTS_OR_NAMES and "(" in (item.peek(1), item.peek(2)) and not item.peek(3).isdigit()
+    )
+
+
+def write_query(
+    statement: Statement, name: str, header: Cursor, query: Cursor, mode: Mode, *, recursive: bool = False
+) -> Write:
+    columns = declared_columns(header)
+    if recursive:
+        own = f'"{identity.split(name)[-1]}"'
+        listed = ", ".join(f'"{column}"' for column in columns)
+        dialect = query.dialect
+        query = tokenize(f"WITH {own} ({listed}) AS (", dialect) + query + tokenize(f") SELECT * FROM {own}", dialect)
+        query.sql = header.sql
+    scope = statement.scope()
+    rows = trace_query(parse_query(query), scope)
+    if columns:
+        rows = by_position(statement, rows, columns)
+    elif any(field.name is None for field in rows.fields):
+        rows = _named_by_catalog(rows, folded_columns(statement, name))
+    _apply_expectations(header, rows, scope)
+    return build_write(statement, scope, name, rows, mode)
+
+
+def _type(modifiers: Collection[str]) -> TableType:
+    if "VIEW" in modifiers:
+        return "materialized_view" if "MATERIALIZED" in modifiers else "view"
+    types: dict[str, TableType] = {
+        "STREAMING": "streaming_table",
+        "INCREMENTAL": "streaming_table",
+        "LIVE": "materialized_view",
+        "DYNAMIC": "dynamic_table",
+        "EXTERNAL": "external_table",
+    }
+    return next((kind for word, kind in types.items() if word in modifiers), "table")
+
+
+def _declarations(header: Cursor) -> list[Cursor]:
+    for index in header.outside_brackets():
+        if header.words[index] == "(" and (index == 0 or header.words[index - 1] not in _TAKE_PARENTHESES):
+            return list(header.part(index).group().items())
+    return []
+
+
+def _named_by_catalog(rows: Relation, known: list[str] | None) -> Relation:
+    """A warehouse makes up a name for an expression that has none."""
+    if not known or rows.wildcards or len(known) != len(rows.fields):
+        return rows
+    pairs = zip(rows.fields, known, strict=True)
+    return Relation(field if field.name else Field(name, guessed(field.origins)) for field, name in pairs)
+
+
+def _apply_expectations(header: Cursor, rows: Relation, outer: Scope) -> None:
+    for item in _declarations(header):
+        if (condition := item.after("EXPECT")) and condition.after("DROP", "ROW") is not None:
+            scope = Scope(outer.trace)
+            scope.add(Source((), rows))
+            scope.trace.decide_rows(origins_of(parse_expressions(condition.group())[0], scope), "filter")
+
+
+def _clone(statement: Statement, name: str, original: Cursor, mode: Mode) -> Write:
+    parts = original.name()
+    statement.name_places.update(token.start for token in original.tokens[: original.at])
+    in_files = len(parts) == 2 and parts[0] in FILE_FORMATS and "/" in parts[1]
+    source = identity.location(original.tokens[2].text) if in_files else statement.session.qualify(parts)
+    scope = statement.scope()
+    scope.trace.tables[source] = 0
+    write = build_write(statement, scope, name, table_relation(source, scope), mode)
+    statement.problems.clear()  # A clone is understood in full, whether or not its columns are known.
+    return write
+
+
+def _location(statement: Statement, header: Cursor, kind: TableType) -> str | None:
+    """The files that an external table or a view shows."""
+    if kind == "external_table" and (place := header.after("LOCATION")):
+        place.accept("=")
+        return take_location(place, statement.session)
+    if kind == "view" and (options := header.after("OPTIONS")):
+        for item in options.group().items():
+            if item.take().text.lower() == "path":
+                return named_location(item.tokens[-1].text, statement.session)
+        raise unsupported("A view over an outside system")
+    return None

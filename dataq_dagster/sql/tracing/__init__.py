@@ -1,0 +1,1 @@
+"""Follows the columns of a parsed query back to the tables that it reads."""

@@ -1,0 +1,175 @@
+"""The origins of one expression, and the columns that a star stands for."""
+
+import re
+
+from sqlglot import exp
+
+from dataq_dagster.model.vocabulary import Subtype
+from dataq_dagster.sql.tracing.relations import (
+    ANYTHING,
+    RANK,
+    UNTRACED,
+    Entry,
+    Field,
+    Origin,
+    Origins,
+    Relation,
+    Wildcard,
+    merged,
+    through,
+)
+from dataq_dagster.sql.tracing.scope import Scope, place
+
+_CONDITIONALS = (exp.Case, exp.If, exp.DecodeCase, exp.Nvl2)
+_LEAVES = (exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.JSONPath, exp.Placeholder)
+_AGGREGATES_UNKNOWN_TO_SQLGLOT = frozenset(
+    {"BIT_AND", "BIT_OR", "BIT_XOR", "EVERY", "HISTOGRAM_NUMERIC", "HLL_ACCUMULATE", "HLL_COMBINE", "HLL_SKETCH_AGG"}
+    | {"MEAN", "PERCENTILE", "STD", "TRY_AVG", "TRY_SUM", "VARIANCE_SAMP", "APPROX_PERCENTILE", "COLLECT_LIST"}
+)
+
+
+def origins_of(expression: exp.Expr, scope: Scope) -> Origins:
+    """Walks with a stack of its own, because a long chain of operators is a very deep tree."""
+    found: list[Origin] = []
+    pending: list[tuple[exp.Expr, Subtype]] = [(expression, "identity")]
+    while pending:
+        node, step = pending.pop()
+        if isinstance(node, exp.Column | exp.Star | exp.Parameter):
+            found += _reference(node, step, scope)
+        elif isinstance(node, exp.Query):
+            outputs = scope.trace.query(node, scope).origins()
+            if not isinstance(node.parent, exp.Exists):
+                scope.trace.use(outputs)
+                found += outputs if step == "identity" else [_raised(origin, step) for origin in outputs]
+        elif not isinstance(node, _LEAVES):
+            step = max(step, _step(node), key=RANK.__getitem__)
+            pending += [(child, step) for child in node.iter_expressions(reverse=True)]
+            if isinstance(node, exp.Window) and (name := node.args.get("alias")):
+                pending += [(part, step) for part in scope.windows.get(scope.fold(name), ())]
+    return merged(found) if len(found) > 1 else tuple(found)
+
+
+def is_aggregate(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous):
+        return node.name.upper() in _AGGREGATES_UNKNOWN_TO_SQLGLOT
+    return isinstance(node, exp.AggFunc | exp.WithinGroup | exp.Filter)
+
+
+def is_star(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Star) or (isinstance(node, exp.Column) and isinstance(node.this, exp.Star))
+
+
+def expand_star(node: exp.Expr, scope: Scope) -> list[Entry]:
+    star = node if isinstance(node, exp.Star) else node.this
+    relation = scope.row if node is star else _starred([scope.fold(part) for part in _qualifier(node)], scope)
+    if pattern := star.args.get("ilike"):
+        relation = _matching(relation, pattern.name)
+    if excluded := star.args.get("except_"):
+        # Leaving out a struct's field keeps its column.
+        whole = [name for name in excluded if not name.text("table") or scope.source([scope.fold(name.args["table"])])]
+        relation = relation.without(scope.fold(name) for name in whole)
+    for item in star.args.get("replace") or ():
+        name = scope.fold(item.args["alias"])
+        relation = _swapped(relation, name, Field(name, origins_of(item.this, scope)))
+    renames = {scope.fold(item.this): scope.fold(item.args["alias"]) for item in star.args.get("rename") or ()}
+    if not renames:
+        return relation.entries
+    unseen: list[Entry] = [
+        Field(new, scope.column_of(relation, old), placed=False)
+        for old, new in renames.items()
+        if not relation.named(old)
+    ]
+    return [
+        entry._replace(hidden=entry.hidden.union(renames))
+        if isinstance(entry, Wildcard)
+        else entry._replace(name=renames.get(entry.name or "", entry.name))
+        for entry in relation.entries
+    ] + unseen
+
+
+def output_name(node: exp.Expr, scope: Scope) -> str | None:
+    """The name of an item of a select list, if it has one that a person would write."""
+    while isinstance(node, exp.Paren | exp.Cast | exp.Collate) and not node.alias:
+        node = node.this
+    if isinstance(node, exp.Alias | exp.Subquery) and (alias := node.args.get("alias")):
+        return scope.fold(alias.this if isinstance(alias, exp.TableAlias) else alias)
+    if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
+        return scope.fold(node.this)
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
+        return scope.fold(node.expression)
+    if isinstance(node, exp.JSONExtract) and scope.dialect == "databricks":
+        return node.output_name.lower() or None
+    return None
+
+
+def _step(node: exp.Expr) -> Subtype:
+    if isinstance(node, exp.Alias | exp.Paren):
+        return "identity"
+    if isinstance(node, exp.Window):
+        return "window"
+    if is_aggregate(node):
+        while isinstance(node.parent, exp.IgnoreNulls | exp.RespectNulls | exp.WithinGroup | exp.Filter):
+            node = node.parent
+        return "window" if isinstance(node.parent, exp.Window) and node.arg_key == "this" else "aggregation"
+    return "conditional" if isinstance(node, _CONDITIONALS) else "transformation"
+
+
+def _raised(origin: Origin, step: Subtype) -> Origin:
+    return origin._replace(subtype=step) if RANK[step] > RANK[origin.subtype] else origin
+
+
+def _reference(node: exp.Expr, step: Subtype, scope: Scope) -> Origins:
+    inner = node.this if isinstance(node, exp.Column) else node
+    qualifier = [scope.fold(part) for part in _qualifier(node)]
+    if isinstance(inner, exp.Star):
+        if isinstance(node.parent, exp.Count) and not qualifier:
+            return ()
+        origins = Relation(expand_star(node, scope)).origins()
+        if UNTRACED in origins:
+            scope.trace.report("unknown_columns", "A star stands for columns that are not known.")
+    elif isinstance(inner, exp.Parameter):
+        if not inner.name.isdigit():
+            return ()
+        relation = scope.source(qualifier) if qualifier else scope.row
+        origins = _positional(relation or Relation(), int(inner.name), scope)
+        inner = inner.this
+    else:
+        origins = scope.resolve([*qualifier, scope.fold(inner)])
+        if qualifier and step == "identity" and scope.dialect == "databricks" and not scope.source(qualifier):
+            step = "transformation"  # the field of a struct
+        return through(origins, step, place(inner))
+    scope.trace.use(origins)
+    return through(origins, step, place(inner))
+
+
+def _positional(relation: Relation, number: int, scope: Scope) -> Origins:
+    origins = relation.spread(number)[-1] if len(relation.entries) == 1 and number else relation.at(number - 1)
+    if UNTRACED in origins:
+        scope.trace.report("unknown_columns", "A column is named by its place among columns that are not known.")
+    return origins
+
+
+def _qualifier(node: exp.Expr) -> list[exp.Expr]:
+    return [part for key in ("catalog", "db", "table") if (part := node.args.get(key))]
+
+
+def _starred(qualifier: list[str], scope: Scope) -> Relation:
+    relation = scope.source(qualifier)
+    if relation is not None:
+        return relation
+    return Relation([Wildcard(inputs=through(scope.resolve(qualifier), "transformation"))])  # a struct's fields
+
+
+def _matching(relation: Relation, pattern: str) -> Relation:
+    if pattern == "?":  # The pattern was scrubbed.
+        return Relation([ANYTHING])
+    like = re.compile(re.escape(pattern).replace("%", ".*").replace("_", "."), re.IGNORECASE)
+    return Relation(
+        entry for entry in relation.entries if isinstance(entry, Wildcard) or like.fullmatch(entry.name or "")
+    )
+
+
+def _swapped(relation: Relation, name: str, new: Field) -> Relation:
+    if relation.named(name):
+        return Relation(new if isinstance(entry, Field) and entry.name == name else entry for entry in relation.entries)
+    return Relation([*relation.without([name]).entries, new._replace(placed=False)])

@@ -1,0 +1,190 @@
+"""The items of a FROM clause, and the joins between them."""
+
+from sqlglot import exp
+
+from dataq_dagster import identity
+from dataq_dagster.sql.limits import UnreadableError
+from dataq_dagster.sql.locations import FILE_FORMATS, named_location
+from dataq_dagster.sql.tokens import tokenize
+from dataq_dagster.sql.tracing.expressions import origins_of
+from dataq_dagster.sql.tracing.generators import generated_fields
+from dataq_dagster.sql.tracing.relations import ANYTHING, Field, Origin, Relation, Wildcard, merged
+from dataq_dagster.sql.tracing.reshaping import pivoted
+from dataq_dagster.sql.tracing.scope import Scope, Source, place
+
+_FILE_READERS = frozenset({"READ_FILES", "CLOUD_FILES"})
+_TABLE_READERS = frozenset({"TABLE_CHANGES", "STREAM", "TO_QUERY_TABLE"})
+_HIDDEN_READERS = frozenset({"RESULT_SCAN", "TO_QUERY", "READ_KAFKA", "READ_KINESIS", "READ_PUBSUB", "READ_PULSAR"})
+
+
+def read_from(node: exp.Expr, scope: Scope, *, joins_only: bool = False) -> None:
+    """Add an item, and whatever is joined to it, to `scope`."""
+    if not joins_only:
+        _join(_item(node, scope), None, scope)
+    lateral_views = list(node.args.get("laterals") or ())
+    for join in node.args.get("joins") or ():
+        # The parser keeps the two apart, and a join may use a lateral view that was written before it.
+        while lateral_views and _start(lateral_views[0]) < _start(join):
+            _join(_item(lateral_views.pop(0), scope), None, scope)
+        right = _item(join.this, scope)
+        read_from(join.this, right, joins_only=True)
+        _join(right, join, scope)
+    for view in lateral_views:
+        _join(_item(view, scope), None, scope)
+
+
+def alias_columns(node: exp.Expr, scope: Scope) -> list[str]:
+    alias = node.args.get("alias")
+    columns = alias.columns if isinstance(alias, exp.TableAlias) else ()
+    return [scope.fold(name.this if isinstance(name, exp.ColumnDef) else name) for name in columns]
+
+
+def values_relation(node: exp.Values, scope: Scope) -> Relation:
+    rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
+    stem = "COLUMN" if scope.dialect == "snowflake" else "col"
+    return Relation(
+        Field(f"{stem}{number}", merged(*(origins_of(cell, scope) for cell in cells)))
+        for number, cells in enumerate(zip(*rows, strict=False), 1)
+    )
+
+
+def table_relation(table: str, scope: Scope) -> Relation:
+    columns = scope.trace.session.columns(table) if identity.is_table(table) else None
+    if columns is None:
+        return Relation([Wildcard() if table.startswith("@") else Wildcard((table,))])
+    ignores_case = scope.dialect == "databricks"
+    return Relation(Field(name.lower() if ignores_case else name, (Origin(table, name),)) for name in columns)
+
+
+def table_parts(node: exp.Table, scope: Scope) -> list[str]:
+    parts = node.parts
+    scope.trace.name_places.update(start for part in parts if (start := place(part)) is not None)
+    names = [scope.fold(part) for part in parts]
+    return [names[0], "", names[1]] if node.args.get("db") == "" and len(names) == 2 else names
+
+
+def _start(node: exp.Expr) -> int:
+    return next((start for name in node.find_all(exp.Identifier) if (start := place(name)) is not None), 0)
+
+
+def _item(node: exp.Expr, left: Scope) -> Scope:
+    """One item as a scope of its own, since parentheses may hold several tables."""
+    scope = Scope(left.trace, left)
+    inner = node.this
+    if isinstance(node, exp.Stream) or (isinstance(node, exp.Subquery | exp.Table) and _is_join_operand(inner)):
+        read_from(inner, scope)
+        name: tuple[str, ...] | None = None
+        relation = scope.row
+    else:
+        name, relation = _relation(node, left)
+    alias = node.args.get("alias")
+    if isinstance(alias, exp.TableAlias):
+        name = (left.fold(alias.this),) if alias.this else ()
+        relation = relation.renamed(alias_columns(node, left))
+    if name is not None:
+        scope.sources, scope.row = [Source(name, relation)], relation
+    for pivot in node.args.get("pivots") or ():
+        scope.row = pivoted(pivot, scope).renamed(alias_columns(pivot, scope))
+        name = (scope.fold(pivot.args["alias"].this),) if pivot.alias else name
+        scope.sources = [Source(name or (), scope.row)]
+    return scope
+
+
+def _is_join_operand(node: object) -> bool:
+    if isinstance(node, exp.Subquery):
+        return bool(node.alias or node.args.get("joins") or node.args.get("pivots")) or _is_join_operand(node.this)
+    return isinstance(node, exp.Table | exp.TableFromRows | exp.Lateral | exp.Stream)
+
+
+def _relation(node: exp.Expr, left: Scope) -> tuple[tuple[str, ...], Relation]:
+    inner = node.this
+    if isinstance(node, exp.Values):
+        return (), values_relation(node, left)
+    if isinstance(node, exp.Query):
+        # Only a LATERAL subquery sees its neighbours, though Snowflake lets any do so.
+        beside = Scope(left.trace, left.outer)
+        beside.ctes, beside.sources = left.ctes, left.sources
+        return (), left.trace.query(node, beside)
+    if isinstance(inner, exp.Query):
+        alias = inner.args.get("alias")
+        name = (left.fold(alias.this),) if alias and alias.this else ()
+        return name, left.trace.query(inner, left).renamed(alias_columns(inner, left))
+    try:
+        if isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot):
+            return _named(node, left)
+        return _function(node if isinstance(node, exp.Unnest) else inner, alias_columns(node, left), left)
+    except UnreadableError as error:
+        left.trace.report(error.code, error.reason)
+        left.trace.complete = False
+        return (), Relation([ANYTHING])
+
+
+def _named(node: exp.Table, scope: Scope) -> tuple[tuple[str, ...], Relation]:
+    parts = table_parts(node, scope)
+    if len(parts) == 1 and parts[0] in scope.ctes:
+        scope.trace.name_places.discard(place(node.this) or -1)
+        return (parts[0],), scope.ctes[parts[0]]()
+    if parts == ["DUAL"]:
+        return ("DUAL",), Relation([Field("COLUMN1")])
+    if scope.dialect == "databricks" and len(parts) == 2 and parts[0] in FILE_FORMATS and "/" in parts[1]:
+        return (), _read(identity.location(node.name), node.this, scope)
+    table = scope.trace.session.qualify(parts)
+    return identity.split(table), _read(table, node.this, scope)
+
+
+def _read(table: str, mention: exp.Expr, scope: Scope) -> Relation:
+    start = place(mention) or 0
+    scope.trace.tables[table] = min(start, scope.trace.tables.get(table, start))
+    return table_relation(table, scope)
+
+
+def _function(call: exp.Expr, names: list[str], scope: Scope) -> tuple[tuple[str, ...], Relation]:
+    session = scope.trace.session
+    if isinstance(call, exp.DirectoryStage):
+        return _function(call.this.this if isinstance(call.this, exp.Table) else call.this, names, scope)
+    if isinstance(call, exp.Var | exp.Literal) and call.name.startswith("@"):
+        return (), _read(named_location(call.name, session), call, scope)
+    function = call.name.upper() if isinstance(call, exp.Anonymous) else ""
+    if function in _HIDDEN_READERS or isinstance(call, exp.SemanticView):
+        raise UnreadableError(
+            "hidden_source", f"What {function or 'SEMANTIC_VIEW'} reads cannot be told from the text."
+        )
+    if function in _FILE_READERS:
+        return (), _read(named_location(_first_string(call), session), call, scope)
+    if function in _TABLE_READERS or isinstance(call, exp.Literal | exp.Parameter | exp.Placeholder):
+        table = session.qualify(tokenize(_first_string(call), scope.dialect).name())
+        return identity.split(table), _read(table, call, scope)
+    return (), Relation(generated_fields(call, names, scope))
+
+
+def _first_string(call: exp.Expr) -> str:
+    argument = call.expressions[0] if call.expressions else call
+    argument = argument.expression if isinstance(argument, exp.Kwarg) else argument
+    if not argument.is_string or argument.name == "?":
+        raise UnreadableError("dynamic_name", "A source's name is only known when the statement runs.")
+    return argument.name
+
+
+def _join(right: Scope, join: exp.Expr | None, scope: Scope) -> None:
+    left_sources, left_row = scope.sources, scope.row
+    scope.sources = left_sources + right.sources
+    scope.row = Relation(left_row.entries + right.row.entries) if left_row.entries else right.row
+    if not isinstance(join, exp.Join):
+        return
+    shared = [scope.fold(name) for name in join.args.get("using") or ()]
+    if join.method == "NATURAL":
+        shared = [field.name for field in left_row.fields if field.name and right.row.named(field.name)]
+        if left_row.wildcards or right.row.wildcards:
+            scope.trace.report("unknown_columns", "A natural join is on columns that are not known.")
+    if shared:
+        keys = []
+        for name in shared:
+            first, second = scope.column_of(left_row, name), scope.column_of(right.row, name)
+            scope.trace.decide_rows(first + second, "join")
+            keys.append(Field(name, {"FULL": merged(first, second), "RIGHT": second}.get(join.side, first)))
+        scope.row = Relation(keys + left_row.without(shared).entries + right.row.without(shared).entries)
+    for condition in (join.args.get("on"), join.args.get("match_condition")):
+        if condition:
+            scope.trace.decide_rows(origins_of(condition, scope), "join")
+    if join.kind in ("SEMI", "ANTI"):
+        scope.sources, scope.row = left_sources, left_row

@@ -1,0 +1,202 @@
+"""The relation that a query gives. Each scope is visited once, and a CTE only if something reads it."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from dataq_dagster.model.vocabulary import Subtype
+from dataq_dagster.sql.tracing.expressions import expand_star, is_aggregate, is_star, origins_of, output_name
+from dataq_dagster.sql.tracing.from_clause import alias_columns, read_from, values_relation
+from dataq_dagster.sql.tracing.generators import generated_fields, is_generator
+from dataq_dagster.sql.tracing.relations import Entry, Field, Origins, Relation, merged
+from dataq_dagster.sql.tracing.reshaping import match_recognize
+from dataq_dagster.sql.tracing.scope import Scope
+from dataq_dagster.sql.tracing.set_operations import combine
+
+_HIERARCHY_COLUMNS = ("LEVEL", "CONNECT_BY_ISLEAF", "CONNECT_BY_ISCYCLE")
+
+
+def trace_query(node: exp.Expr, outer: Scope) -> Relation:
+    outer = with_ctes(node, outer)
+    if isinstance(node, exp.Select):
+        return _select(node, Scope(outer.trace, outer))
+    if isinstance(node, exp.Values):
+        return values_relation(node, outer)
+    scope = Scope(outer.trace, outer)
+    if isinstance(node, exp.SetOperation):
+        first, operations = _branches(node)
+        scope.row = _combined(trace_query(first, outer), operations, outer)
+    elif isinstance(node, exp.Subquery):
+        scope.row = trace_query(node.this, outer)
+    else:
+        read_from(node, scope)
+    _sort(node, scope.row, scope)
+    return scope.row
+
+
+def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
+    """A scope that also has the CTEs in front of `node`."""
+    clause = node.args.get("with_")
+    if not clause:
+        return outer
+    # Snowflake lets a CTE recurse without the keyword.
+    may_recurse = bool(clause.args.get("recursive")) or outer.dialect == "snowflake"
+    scope = outer
+    for definition in clause.expressions:
+        cte = _Cte(definition, scope)
+        scope = _seeing(scope.fold(definition.args["alias"].this), cte, scope, outer)
+        cte.recursive_scope = scope if may_recurse else None
+    return scope
+
+
+def _seeing(name: str, cte: "_Cte", earlier: Scope, outer: Scope) -> Scope:
+    scope = Scope(outer.trace, outer)
+    scope.ctes = {**earlier.ctes, name: cte}
+    return scope
+
+
+class _Cte:
+    def __init__(self, node: exp.Expr, scope: Scope) -> None:
+        self.recursive_scope: Scope | None = None
+        self._body = node.this.unnest() if isinstance(node.this, exp.Subquery) else node.this
+        self._names = alias_columns(node, scope)
+        self._scope = scope
+        self._relation: Relation | None = None
+        self._reads = 0
+
+    def __call__(self) -> Relation:
+        self._reads += 1
+        if self._relation is None:
+            if self.recursive_scope and isinstance(self._body, exp.Union):
+                self._relation = self._recurse(self._body, self.recursive_scope)
+            else:
+                self._relation = trace_query(self._body, self._scope).renamed(self._names)
+        return self._relation
+
+    def _recurse(self, body: exp.Union, scope: Scope) -> Relation:
+        """Goes round until no column gains an origin, since a value may move one column along at each turn."""
+        first, operations = _branches(body)
+        relation = trace_query(first, with_ctes(body, self._scope)).renamed(self._names)
+        scope = with_ctes(body, scope)
+        while True:
+            self._relation, reads = relation, self._reads
+            relation = _combined(relation, operations, scope)
+            if self._reads == reads or _outline(relation) == _outline(self._relation):
+                _sort(body, relation, scope)
+                return relation
+
+
+def _outline(relation: Relation) -> set[object]:
+    return {(field.name, *origin[:3]) for field in relation.fields for origin in field.origins}
+
+
+def _branches(node: exp.SetOperation) -> tuple[exp.Expr, list[exp.SetOperation]]:
+    """The first branch, and each operation after it. A chain of them leans left, as deep as it is long."""
+    operations = [node]
+    while isinstance(left := operations[-1].this, exp.SetOperation) and not left.args.get("with_"):
+        operations.append(left)
+    return left, operations[::-1]
+
+
+def _combined(relation: Relation, operations: Sequence[exp.SetOperation], scope: Scope) -> Relation:
+    for operation in operations:
+        relation = combine(operation, relation, trace_query(operation.expression, scope), scope)
+    return relation
+
+
+def _select(node: exp.Select, scope: Scope) -> Relation:
+    if clause := node.args.get("from_"):
+        read_from(clause.this, scope)
+    read_from(node, scope, joins_only=True)
+    if match := node.args.get("match"):
+        source = match_recognize(match, scope)
+        scope.sources, scope.row = [], Relation()
+        scope.add(source)
+    if connect := node.args.get("connect"):
+        scope.aliases |= dict.fromkeys(_HIERARCHY_COLUMNS, ())
+        _decide(connect.args.get("start"), "filter", scope)
+        _decide(connect.args.get("connect"), "join", scope)
+    for window in node.args.get("windows") or ():
+        base = scope.windows.get(scope.fold(window.args["alias"]), []) if window.args.get("alias") else []
+        scope.windows[scope.fold(window.this)] = [*base, *window.iter_expressions()]
+
+    where_sees_aliases = scope.dialect == "snowflake"
+    if not where_sees_aliases:
+        _decide(node.args.get("where"), "filter", scope)
+    items = [_item(item, scope) for item in node.expressions]
+    output = Relation(entry for entries in items for entry in entries)
+    if where_sees_aliases:
+        _decide(node.args.get("where"), "filter", scope)
+    if group := node.args.get("group"):
+        keys = _all_keys(node, items, scope) if group.args.get("all") else _keys(group, output, scope)
+        scope.trace.decide_rows(keys, "group_by")
+    _decide(node.args.get("having"), "filter", scope)
+    _decide(node.args.get("qualify"), "filter", scope)
+    _sort(node, output, scope)
+    return output
+
+
+def _decide(clause: exp.Expr | None, subtype: Subtype, scope: Scope) -> None:
+    if clause:
+        scope.trace.decide_rows(origins_of(clause, scope), subtype)
+
+
+def _item(node: exp.Expr, scope: Scope) -> Sequence[Entry]:
+    if is_star(node):
+        return expand_star(node, scope)
+    if isinstance(node, exp.Aliases):
+        return generated_fields(node.this, [scope.fold(name) for name in node.expressions], scope)
+    if is_generator(node):
+        return generated_fields(node, [], scope)
+    field = Field(output_name(node, scope), origins_of(node, scope))
+    if field.name and not isinstance(node, exp.Column):
+        scope.aliases.setdefault(field.name, field.origins)
+    return [field]
+
+
+def _keys(node: exp.Expr, output: Relation, scope: Scope) -> Origins:
+    if isinstance(node, exp.Group | exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple | exp.Paren):
+        return merged(*(_keys(child, output, scope) for child in node.iter_expressions()))
+    return output.at(int(node.name) - 1) if _is_position(node) else origins_of(node, scope)
+
+
+def _all_keys(node: exp.Select, items: Sequence[Sequence[Entry]], scope: Scope) -> Origins:
+    """GROUP BY ALL: each item that holds no aggregate, even by way of an earlier alias."""
+    measures: set[str | None] = set()
+
+    def is_measure(part: exp.Expr) -> bool:
+        if isinstance(part, exp.Column) and not part.table and not is_star(part):
+            return scope.fold(part) in measures and not scope.row.named(scope.fold(part))
+        return is_aggregate(part) or isinstance(part, exp.Window)
+
+    keys: list[Entry] = []
+    for item, entries in zip(node.expressions, items, strict=True):
+        if not any(map(is_measure, _own_parts(item))):
+            keys += entries
+        elif (name := output_name(item, scope)) not in {scope.fold(part) for part in item.find_all(exp.Column)}:
+            measures.add(name)
+    return Relation(keys).origins()
+
+
+def _own_parts(node: exp.Expr) -> Iterator[exp.Expr]:
+    return node.walk(prune=lambda part: isinstance(part, exp.Query))
+
+
+def _sort(node: exp.Expr, output: Relation, scope: Scope) -> None:
+    clause = node.args.get("order") or node.args.get("sort")
+    for ordered in clause.expressions if clause else ():
+        key = ordered.this if isinstance(ordered, exp.Ordered) else ordered
+        bare = isinstance(key, exp.Column) and not key.table
+        if _is_position(key):
+            origins = output.at(int(key.name) - 1)
+        elif bare and (named := output.named(scope.fold(key))):
+            origins = named[0].origins
+        elif (bare or isinstance(key, exp.Var)) and key.name.upper() == "ALL":
+            origins = output.origins()
+        else:
+            origins = origins_of(key, scope)
+        scope.trace.decide_rows(origins, "sort")
+
+
+def _is_position(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Literal) and not node.is_string and node.name.isdigit()

@@ -1,0 +1,123 @@
+"""A relation is an ordered list of columns, each with the table columns that its values come from."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from dataq_dagster.model.vocabulary import Subtype
+
+RANK: dict[Subtype, int] = {"identity": 0, "transformation": 1, "conditional": 2, "window": 3, "aggregation": 4}
+"""When a value passes through several steps, the one that ranks highest describes the edge."""
+
+
+class Origin(NamedTuple):
+    table: str
+    column: str
+    subtype: Subtype = "identity"
+    guessed: bool = False
+    at: int | None = None  # a place in the text, inside the expression that best describes the edge
+
+
+Origins = tuple[Origin, ...]
+
+UNTRACED = Origin("", "")
+"""Among a column's origins, it says that there may be more."""
+
+
+class Field(NamedTuple):
+    name: str | None
+    origins: Origins = ()
+    placed: bool = True  # False if it lies somewhere among the columns of a wildcard
+
+
+class Wildcard(NamedTuple):
+    """Any number of columns whose names are not known. Each comes from its namesake in `tables`, and from `inputs`."""
+
+    tables: tuple[str, ...] = ()
+    inputs: Origins = ()
+    hidden: frozenset[str] = frozenset()
+    guessed: bool = False
+
+    def origins_of(self, name: str) -> Origins:
+        return tuple(Origin(table, name, guessed=self.guessed) for table in self.tables) + self.inputs
+
+
+Entry = Field | Wildcard
+ANYTHING = Wildcard(inputs=(UNTRACED,))
+
+
+class Relation:
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.entries = list(entries)
+        self.fields = [entry for entry in self.entries if isinstance(entry, Field)]
+        self.wildcards = [entry for entry in self.entries if isinstance(entry, Wildcard)]
+        self._by_name: dict[str | None, list[Field]] = {}
+
+    def named(self, name: str) -> list[Field]:
+        if not self._by_name:
+            for field in self.fields:
+                self._by_name.setdefault(field.name, []).append(field)
+        return self._by_name.get(name, [])
+
+    def at(self, position: int) -> Origins:
+        """The origins of a column by its place, counted from 0."""
+        if not 0 <= position < len(self.entries):
+            return (UNTRACED,)
+        entry = self.entries[position]
+        if isinstance(entry, Wildcard) or (self.wildcards and self.entries.index(self.wildcards[0]) < position):
+            first = self.wildcards[0]
+            return first.inputs if len(self.entries) == 1 and not first.tables else (UNTRACED,)
+        return entry.origins
+
+    def spread(self, count: int) -> list[Origins]:
+        """The origins of each of `count` columns. Those around a wildcard are placed from either end."""
+        if not self.wildcards:
+            return [self.at(position) for position in range(count)]
+        open_at = [index for index, entry in enumerate(self.entries) if isinstance(entry, Wildcard)]
+        head = [field.origins for field in self.fields[: open_at[0]]]
+        tail = [entry.origins for entry in self.entries[open_at[-1] :] if isinstance(entry, Field) and entry.placed]
+        unknown = self.wildcards[0].inputs if len(open_at) == 1 and not self.wildcards[0].tables else (UNTRACED,)
+        return (head + [unknown] * (count - len(head) - len(tail)) + tail)[:count]
+
+    def renamed(self, names: Sequence[str]) -> "Relation":
+        """With a list of column aliases, which may be shorter than the relation."""
+        if not names:
+            return self
+        named = map(Field, names, self.spread(len(names)))
+        return Relation(named if self.wildcards else [*named, *self.entries[len(names) :]])
+
+    def without(self, names: Iterable[str]) -> "Relation":
+        gone = frozenset(names)
+        return Relation(
+            entry._replace(hidden=entry.hidden | gone) if isinstance(entry, Wildcard) else entry
+            for entry in self.entries
+            if isinstance(entry, Wildcard) or entry.name not in gone
+        )
+
+    def origins(self) -> Origins:
+        """Of the whole row."""
+        known = [origin for field in self.fields for origin in field.origins]
+        return merged(known, *((UNTRACED,) if wildcard.tables else wildcard.inputs for wildcard in self.wildcards))
+
+
+def merged(*groups: Iterable[Origin]) -> Origins:
+    """One origin for each table column: the one with the most telling step."""
+    best: dict[tuple[str, str], Origin] = {}
+    for group in groups:
+        for origin in group:
+            key = origin[:2]
+            if key not in best or RANK[origin.subtype] > RANK[best[key].subtype]:
+                best[key] = origin
+    return tuple(best.values())
+
+
+def through(origins: Iterable[Origin], step: Subtype, at: int | None = None) -> Origins:
+    """The same origins, after one more step."""
+    rank = RANK[step]
+    return tuple(
+        Origin(table, column, step if rank > RANK[subtype] else subtype, guessed, at if rank or was is None else was)
+        for table, column, subtype, guessed, was in origins
+    )
+
+
+def guessed(origins: Iterable[Origin]) -> Origins:
+    return tuple(origin._replace(guessed=True) for origin in origins)

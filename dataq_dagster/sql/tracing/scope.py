@@ -1,0 +1,173 @@
+"""Finds what a column's name refers to, at one place in a query."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from dataq_dagster.identity import fold
+from dataq_dagster.model.vocabulary import Subtype
+from dataq_dagster.sql.session import UNNAMED, Session
+from dataq_dagster.sql.tracing.relations import UNTRACED, Field, Origin, Origins, Relation, Wildcard, guessed
+
+_SYSTEM_COLUMNS = ("METADATA$", "_metadata", "_change_type", "_commit_version", "_commit_timestamp")
+_BARE_FUNCTIONS = frozenset(
+    {"DEFAULT", "SYSDATE", "SYSTIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP", "CURRENT_TIME", "CURRENT_ROLE"}
+    | {"CURRENT_USER", "SESSION_USER", "SQLROWCOUNT", "SQLCODE", "SQLERRM", "SQLSTATE", "SQLID", "GROUPING__ID"}
+)
+
+
+@dataclass
+class Trace:
+    """What is gathered from all the scopes of one statement."""
+
+    session: Session
+    query: Callable[[exp.Expr, "Scope"], Relation]
+    report: Callable[[str, str], None]
+    tables: dict[str, int] = field(default_factory=dict)  # each with the place of its first mention
+    conditions: dict[tuple[str, str, Subtype], bool] = field(default_factory=dict)  # True if guessed
+    used: dict[tuple[str, str], None] = field(default_factory=dict)
+    name_places: set[int] = field(default_factory=set)  # where the parts of tables' names start
+    complete: bool = True
+
+    def decide_rows(self, origins: Iterable[Origin], subtype: Subtype) -> None:
+        for origin in origins:
+            if origin.table:
+                key = (origin.table, origin.column, subtype)
+                self.conditions[key] = self.conditions.get(key, True) and origin.guessed
+
+    def use(self, origins: Iterable[Origin]) -> None:
+        for origin in origins:
+            if origin.table:
+                self.used[origin[:2]] = None
+
+
+class Source(NamedTuple):
+    """An item of a FROM clause."""
+
+    name: tuple[str, ...]  # its alias, or else its table's full name
+    relation: Relation
+
+
+class Scope:
+    def __init__(self, trace: Trace, outer: "Scope | None" = None) -> None:
+        self.trace = trace
+        self.outer = outer
+        self.dialect = trace.session.dialect
+        self.ctes: dict[str, Callable[[], Relation]] = outer.ctes if outer else {}
+        self.sources: list[Source] = []
+        self.row = Relation()  # what a star stands for
+        self.aliases: dict[str, Origins] = {}  # of the select list so far, and pseudo-columns
+        self.windows: dict[str, list[exp.Expr]] = {}  # the clauses of each named window
+
+    def fold(self, identifier: exp.Expr) -> str:
+        if isinstance(identifier, exp.Column):
+            identifier = identifier.this
+        return fold(identifier.name, self.dialect, quoted=bool(identifier.args.get("quoted")))
+
+    def add(self, source: Source) -> None:
+        self.sources.append(source)
+        self.row = Relation(self.row.entries + source.relation.entries) if self.row.entries else source.relation
+
+    def source(self, qualifier: Sequence[str]) -> Relation | None:
+        wanted = tuple(qualifier)
+        for scope in self._outwards():
+            found = [source for source in scope.sources if source.name[-len(wanted) :] == wanted]
+            if found:
+                return min(found, key=lambda source: len(source.name)).relation
+        return None
+
+    def resolve(self, parts: Sequence[str]) -> Origins:
+        """The origins of a dotted reference, whose last parts may be the fields of a struct."""
+        origins = self._resolve(parts)
+        self.trace.use(origins)
+        return origins
+
+    def column_of(self, relation: Relation, name: str) -> Origins:
+        found = self._find(relation, name)
+        origins = self._missing(name, [relation]) if found is None else found
+        self.trace.use(origins)
+        return origins
+
+    def _resolve(self, parts: Sequence[str]) -> Origins:
+        if any(UNNAMED in part for part in parts):
+            self.trace.report("dynamic_name", "A column's name is only known when the statement runs.")
+            return (UNTRACED,)
+        for size in range(min(len(parts) - 1, 3), 0, -1):
+            if (relation := self.source(parts[:size])) is not None:
+                return self.column_of(relation, parts[size])
+        if len(parts) > 1 and self.dialect == "snowflake":
+            if parts[-1] == "NEXTVAL":
+                return ()
+            if len(parts) > 2:  # A table with an alias may still be written with its schema in front.
+                return self._resolve(parts[1:])
+            self.trace.report("unknown_column", f"No table in reach is called {parts[0]}.")
+            return (UNTRACED,)
+        return self._unqualified(parts[0])
+
+    def _unqualified(self, name: str) -> Origins:
+        for scope in self._outwards():
+            if not scope.row.named(name) and not self._proven(scope.row.wildcards, name):
+                if name in scope.aliases:
+                    # A column would win over the alias, if a table whose columns are unknown had one.
+                    return guessed(scope.aliases[name]) if scope.row.wildcards else scope.aliases[name]
+                if self._is_no_column(name):
+                    continue
+            found = self._find(scope.row, name)
+            if found is not None:
+                may_be_outer = scope.outer and scope.outer.row.entries and not scope.row.named(name)
+                return guessed(found) if may_be_outer else found
+        return self._missing(name, [scope.row for scope in self._outwards()])
+
+    def _find(self, relation: Relation, name: str) -> Origins | None:
+        if fields := relation.named(name):
+            return fields[0].origins if len(fields) == 1 or _alike(fields) else self._ambiguous(name)
+        candidates = [wildcard for wildcard in relation.wildcards if name not in wildcard.hidden]
+        if not candidates or name.startswith(_SYSTEM_COLUMNS):
+            return None
+        if len(candidates) > 1:
+            candidates = self._proven(candidates, name) or candidates
+        return candidates[0].origins_of(name) if len(set(candidates)) == 1 else self._ambiguous(name)
+
+    def _proven(self, wildcards: Iterable[Wildcard], name: str) -> list[Wildcard]:
+        """Those whose table the statement has already shown to have this column."""
+        return [
+            wildcard
+            for wildcard in wildcards
+            if wildcard.tables and (wildcard.tables[0], name) in self.trace.used and name not in wildcard.hidden
+        ]
+
+    def _is_no_column(self, name: str) -> bool:
+        is_variable = self.dialect == "databricks" and name in self.trace.session.variables
+        return is_variable or name.upper() in _BARE_FUNCTIONS or name.startswith(_SYSTEM_COLUMNS)
+
+    def _missing(self, name: str, relations: Iterable[Relation]) -> Origins:
+        if self._is_no_column(name):
+            return ()
+        for relation in relations:  # An account may be set to ignore the case of quoted names.
+            alike = [field for field in relation.fields if field.name and field.name.upper() == name.upper()]
+            if len(alike) == 1:
+                return guessed(alike[0].origins)
+        self.trace.report("unknown_column", f"No table in reach is known to have a column {name}.")
+        return (UNTRACED,)
+
+    def _ambiguous(self, name: str) -> Origins:
+        self.trace.report("ambiguous_column", f"The column {name} may belong to more than one table.")
+        return (UNTRACED,)
+
+    def _outwards(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.outer
+
+
+def _alike(fields: Sequence[Field]) -> bool:
+    return len({frozenset(origin[:2] for origin in field.origins) for field in fields}) == 1
+
+
+def place(node: exp.Expr) -> int | None:
+    """Where an identifier starts in the text."""
+    start: int | None = node.meta_get("start")
+    return start

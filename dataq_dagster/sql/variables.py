@@ -1,0 +1,83 @@
+"""Variables that hold a known string, and the names that are built from them with IDENTIFIER."""
+
+from contextlib import suppress
+
+from sqlglot.tokens import Token, TokenType
+
+from dataq_dagster.sql.limits import UnreadableError
+from dataq_dagster.sql.session import UNNAMED, Session
+from dataq_dagster.sql.tokens import QUOTED, STRING, Cursor, tokenize
+
+
+def assign(text: Cursor, session: Session, *, certain: bool) -> None:
+    """Note `name [type] := value`, or `(a, b) = (x, y)`."""
+    with suppress(UnreadableError):
+        names = [item.name()[-1] for item in text.group().items()] if text.peek() == "(" else [text.name()[-1]]
+        text.until("=", ":=", "DEFAULT")
+        values = [text.part(text.at + 1)]
+        if len(names) > 1 and values[0].peek() == "(":
+            values = list(values[0].group().items())
+        known = [constant(value, session) for value in values] if certain and len(values) == len(names) else []
+        session.variables |= dict.fromkeys(names) | dict(zip(names, known, strict=False))
+
+
+def constant(text: Cursor, session: Session, *, joined: bool = True) -> str | None:
+    """The value of a string, of a variable that holds one, or, if `joined`, of several with `||` between."""
+    pieces = []
+    while True:
+        piece = _piece(text, session)
+        if piece is None or piece == "?":  # A question mark is what scrubbing leaves of a string.
+            return None
+        pieces.append(piece)
+        if not joined or not text.accept("||"):
+            return None if text else "".join(pieces)
+
+
+def with_names(text: Cursor, session: Session) -> Cursor:
+    """The same statement with each IDENTIFIER(…) replaced by the name that it stands for."""
+    if "IDENTIFIER" not in text.words and "TABLE" not in text.words:
+        return text
+    result, scan, kept = text.part(0, 0), text.part(0), 0
+    for index, word in enumerate(text.words):
+        if word not in ("IDENTIFIER", "TABLE") or index < kept or text.words[index + 1 : index + 2] != ["("]:
+            continue
+        scan.at = index + 1
+        if word == "TABLE" and (scan.peek(1) not in (STRING, "$", ":", "?") or text.dialect != "snowflake"):
+            continue
+        if text.words[index - 1] == "." and text.dialect == "snowflake":
+            continue
+        parts = _parts(constant(scan.group(), session), session)
+        result += text.part(kept, index) + _name(parts, text.tokens[index], text)
+        kept = scan.at
+    return result + text.part(kept)
+
+
+def _piece(text: Cursor, session: Session) -> str | None:
+    if text.peek() == STRING:
+        return text.string()
+    if text.peek() == "(":
+        return constant(text.group(), session)
+    text.accept_any(("$", ":"))
+    return session.variables.get(text.name()[-1]) if text.at_name() else None
+
+
+def _parts(name: str | None, session: Session) -> list[str]:
+    with suppress(UnreadableError):
+        text = tokenize(name or "", session.dialect)
+        stage = text.accept("@")
+        parts = text.name()
+        if not text and not stage:
+            return parts
+    return [UNNAMED]
+
+
+def _name(parts: list[str], where: Token, text: Cursor) -> Cursor:
+    name = text.part(0, 0)
+    for part in parts:
+        if name.words:
+            name.tokens.append(Token(TokenType.DOT, ".", where.line, where.col, where.start, where.start - 1))
+            name.words.append(".")
+        if part:
+            name.tokens.append(Token(TokenType.IDENTIFIER, part, where.line, where.col, where.start, where.end))
+            name.words.append(QUOTED)
+    return name

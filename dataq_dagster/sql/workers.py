@@ -1,0 +1,93 @@
+"""Runs the parser in child processes, because compiled code can neither be interrupted nor survive a crash."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from multiprocessing.connection import Connection
+from typing import Generic, TypeVar
+
+from dataq_dagster.model.effects import Problem
+from dataq_dagster.sql.limits import MAX_SECONDS
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_ITEMS_WORTH_A_PROCESS = 50
+# A fork starts in milliseconds, copies nothing, and does not run the caller's script a second time.
+_PROCESSES = multiprocessing.get_context("fork")
+
+
+def guarded_map(
+    function: Callable[[Shared, Item], Result],
+    items: Iterable[Item],
+    *,
+    shared: Shared,
+    on_failure: Callable[[Item, Problem], Result],
+    seconds: float = MAX_SECONDS,
+) -> Iterator[Result]:
+    """`function(shared, item)` for each item, in order. `on_failure` answers for one that crashes or takes too long."""
+    if multiprocessing.current_process().daemon:  # It may have no children, and is usually a worker of ours.
+        yield from (function(shared, item) for item in items)
+        return
+    pending = list(items)
+    count = min(os.cpu_count() or 1, -(-len(pending) // _ITEMS_WORTH_A_PROCESS))
+    workers: list[_Worker[Item, Result]] = []
+    try:
+        workers.extend(_Worker(lambda item: function(shared, item), pending[turn::count]) for turn in range(count))
+        for index, item in enumerate(pending):
+            turn = index % count
+            try:
+                result = workers[turn].next_result(seconds)
+            except (EOFError, OSError) as error:
+                workers[turn].stop()
+                workers[turn] = _Worker(workers[turn].function, pending[index + count :: count])
+                result = on_failure(item, _problem(error, seconds))
+            yield result
+    finally:
+        for worker in workers:
+            worker.stop()
+
+
+def _problem(error: Exception, seconds: float) -> Problem:
+    if isinstance(error, TimeoutError):
+        return Problem("timeout", f"The statement could not be read within {seconds:g} seconds.")
+    return Problem("crash", "The parser crashed on this statement.")
+
+
+class _Worker(Generic[Item, Result]):
+    """A process that works through its share of the items, as far ahead as its pipe has room."""
+
+    def __init__(self, function: Callable[[Item], Result], items: Sequence[Item]) -> None:
+        self.function = function
+        self._results, sender = _PROCESSES.Pipe()
+        self._process = _PROCESSES.Process(target=self._work, args=(items, sender), daemon=True)
+        self._process.start()
+        sender.close()
+
+    def next_result(self, seconds: float) -> Result:
+        if not self._results.poll(seconds):
+            raise TimeoutError
+        result: Result = self._results.recv()
+        return result
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._results.close()
+
+    def _work(self, items: Sequence[Item], sender: Connection) -> None:
+        self._results.close()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        sys.setrecursionlimit(20_000)
+        gc.freeze()  # Collecting the parent's objects would copy every page that holds one.
+        gc.set_threshold(20_000)
+        try:
+            for item in items:
+                sender.send(self.function(item))
+        finally:
+            os._exit(0)  # Skips the traceback, which could quote SQL, and the parent's exit handlers.

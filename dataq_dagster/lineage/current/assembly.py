@@ -1,0 +1,170 @@
+"""The replayed log as loads and producers."""
+
+from collections.abc import Callable, Iterator
+from hashlib import blake2b
+
+from dataq_dagster import identity
+from dataq_dagster.lineage.current.calls import Failure
+from dataq_dagster.lineage.current.existence import Existence
+from dataq_dagster.lineage.current.links import Linker, span, within
+from dataq_dagster.lineage.current.loads import LoadState
+from dataq_dagster.lineage.current.plans import Put
+from dataq_dagster.lineage.current.replay import Replay
+from dataq_dagster.lineage.current.tracing import Tracer
+from dataq_dagster.model.graph import Graph, Load, Producer, Run
+from dataq_dagster.model.landed import Event, moment
+
+
+def stable_id(*parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=8).hexdigest()
+
+
+class Assembly:
+    def __init__(
+        self,
+        namespace: str,
+        replay: Replay,
+        tracer: Tracer,
+        existence: Existence,
+        linker: Linker,
+        sql_of: Callable[[int], str | None],
+    ) -> None:
+        self._namespace, self._replay, self._tracer = namespace, replay, tracer
+        self._existence, self._linker, self._sql_of = existence, linker, sql_of
+        self._failures: dict[str, dict[str, Failure]] = {}
+        for failure in sorted(replay.failures.values(), key=lambda failure: failure.event.number):
+            self._failures.setdefault(failure.put.target, {})[_template(failure.put)] = failure
+
+    def graph(self) -> Graph:
+        graph = Graph()
+        for table in self._replay.tables.lasting.values():
+            for state in table.loads.values():
+                load = self._load(state)
+                graph.loads.append(load)
+                graph.producers.append(self._producer(state, load))
+        graph.producers += self._only_failed()
+        graph.producers += self._routines()
+        return graph
+
+    def routine_id(self, key: str | None) -> str | None:
+        return key and stable_id(self._namespace, key)
+
+    def _load(self, state: LoadState) -> Load:
+        step, name = state.step, state.table.name
+        write = self._tracer.write(step)
+        template, feeders, left_out = step.key
+        left_out = left_out or self._replay.left_out.table(name) or self._backup(state)
+        periods = within(state.periods, self._existence.end(name))
+        load_id = stable_id(self._namespace, name, template, sorted(feeders), step.key[2])
+        return Load(
+            id=load_id,
+            producer_id=self.routine_id(step.put.pipe and f"pipe:{step.put.pipe}") or load_id,
+            target=self._linker.asset(name),
+            origin="log",
+            links=self._linker.links(write, name, periods, left_out, step),
+            mode="delete" if step.put.role == "deletes" else write.mode,
+            confidence=write.confidence,
+            written=write.written and self._linker.present_names(write.written, name, step),
+            untraced=self._linker.present_names(write.untraced, name, step),
+            complete=write.complete,
+            problem=self._tracer.traced(step).problem,
+            spans=tuple(map(span, periods)),
+            left_out=left_out,
+            sql=self._sql_of(step.event.shape),
+            revision=f"{step.event.shape:016x}",
+            runs=state.runs,
+            last_seen=moment(state.last),
+            last_query_id=step.event.query_id,
+            last_user=step.event.user,
+        )
+
+    def _backup(self, state: LoadState) -> str | None:
+        step = state.step
+        if state.has_rhythm or state.standing or len(state.table.loads) > 1 or step.put.target != state.table.name:
+            return None
+        reason = self._replay.left_out.backup(self._tracer.write(step))
+        if reason and not step.put.clones:
+            counted = min(state.runs, self._replay.outcomes[step.event.connection, "load"])
+            self._replay.outcomes[step.event.connection, "load"] -= counted
+            self._replay.outcomes[step.event.connection, "left_out"] += counted
+        return reason
+
+    def _producer(self, state: LoadState, load: Load) -> Producer:
+        put, latest = state.step.put, state.step.event
+        failure = self._failures.get(put.target, {}).pop(_template(put), None)
+        if failure and failure.event.number > latest.number:
+            latest = failure.event
+        kind = _kind(put, state.step.sources)
+        return Producer(
+            id=load.producer_id,
+            kind=kind,
+            name=put.pipe or (state.table.name if state.standing else _title(put, state.table.name)),
+            connection=latest.connection,
+            sql=load.sql,
+            parent_id=self.routine_id(state.parent),
+            degraded=load.confidence == "opaque",
+            latest_run=_run(latest),
+        )
+
+    def _only_failed(self) -> Iterator[Producer]:
+        """Writes that never succeeded, where nothing has written their table since."""
+        for target, failures in self._failures.items():
+            table = self._replay.tables.lasting.get(target)
+            exists = (table or target in self._replay.known.listed) and not self._existence.end(target)
+            if not failures or not exists or self._replay.left_out.table(target):
+                continue
+            failure = max(failures.values(), key=lambda failure: failure.event.number)
+            if not (table and table.writes) or table.writes[-1] < failure.event.at:
+                yield Producer(
+                    id=stable_id(self._namespace, target, _template(failure.put)),
+                    kind="statement",
+                    name=_title(failure.put, target),
+                    connection=failure.event.connection,
+                    sql=self._sql_of(failure.event.shape),
+                    parent_id=self.routine_id(failure.parent),
+                    degraded=failure.put.role == "suspected",
+                    latest_run=_run(failure.event),
+                    attempted=(self._linker.asset(target),),
+                )
+
+    def _routines(self) -> Iterator[Producer]:
+        for key, routine in self._replay.calls.routines.items():
+            shape = self._replay.routine_shapes.get(f"{routine.kind}:{routine.name}", routine.latest.shape)
+            yield Producer(
+                id=stable_id(self._namespace, key),
+                kind=routine.kind,
+                name=routine.name,
+                connection=routine.latest.connection,
+                sql=self._sql_of(shape),
+                parent_id=self.routine_id(routine.parent if routine.parent != key else None),
+                latest_run=_run(routine.latest),
+            )
+
+
+def _template(put: Put) -> str:
+    return f"{put.write.template} {put.write.sources}" if put.write else ""
+
+
+def _kind(put: Put, sources: tuple[str, ...]) -> str:
+    if put.pipe:
+        return "pipe"
+    if put.create and put.write and put.write.mode == "definition":
+        return put.create.type
+    return "statement" if all(map(identity.is_table, (put.target, *sources))) else "copy"
+
+
+def _title(put: Put, target: str) -> str:
+    if put.role == "deletes":
+        return f"delete from {target}"
+    return f"{'rebuild' if put.write and put.write.mode == 'rebuild' else 'load'} {target}"
+
+
+def _run(event: Event) -> Run:
+    return Run(
+        status=event.status,  # type: ignore[arg-type]
+        started_at=moment(event.started),
+        ended_at=moment(event.at),
+        rows_read=event.rows_read,
+        rows_written=event.rows_written,
+        error=event.error,
+    )

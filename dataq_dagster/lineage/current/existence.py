@@ -1,0 +1,53 @@
+"""Rule 4: whether a table still exists. Not being seen is weak evidence, since a lost grant looks like a drop."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from dataq_dagster import identity
+from dataq_dagster.lineage.current.known import Sighting
+from dataq_dagster.lineage.current.loads import Period
+from dataq_dagster.lineage.current.replay import Replay
+from dataq_dagster.model.landed import instant
+
+
+class Existence:
+    def __init__(self, replay: Replay, last_reads: Mapping[str, int]) -> None:
+        self._replay, self._known = replay, replay.known
+        self._last_use = dict(last_reads)
+        self._in_rhythm: set[str] = set()
+        for name, table in replay.tables.lasting.items():
+            for load in table.loads.values():
+                for used in (name, *load.step.sources):
+                    self._last_use[used] = max(self._last_use.get(used, 0), load.last)
+                    if load.current and load.has_rhythm and replay.end - load.last < load.patience:
+                        self._in_rhythm.add(used)
+        self._schemas = {identity.split(name)[:2] for name in self._known.listed}
+        self.end = cache(self._end)
+
+    def _end(self, name: str) -> Period | None:
+        """When and why the name ceased to exist, if that is proven. Only the period's end is meaningful."""
+        departure = self._replay.tables.gone.get(name)
+        if departure and max(self._known.created(name) or 0, self._last_use.get(name, 0)) <= departure.at:
+            return Period(0, *departure[:3])
+        if name in self._known.listed or not identity.is_table(name):
+            return None
+        parts = identity.split(name)
+        # These are never listed, so their absence says nothing.
+        if len(parts) != 3 or parts[:2] not in self._schemas or name in self._replay.tables.streams:
+            return None
+        for sighting in self._known.sightings:
+            if sighting.covers(parts[0]) and (since := self._missing_since(name, sighting)) is not None:
+                return Period(0, since, "dropped", f"{name} is not in the complete inventory, and was not used since")
+        return None
+
+    def _missing_since(self, name: str, sighting: Sighting) -> int | None:
+        absence = sighting.inventory.absences.get(name)
+        since = absence.since if absence else sighting.inventory.complete_since
+        if since is None:
+            return None
+        used = self._last_use.get(name, 0)
+        # An export's inventory is read after all of its log, so a load that keeps its rhythm counts as a use since.
+        still_loaded = name in self._in_rhythm and (absence is None or used > instant(absence.seen_until))
+        if still_loaded or used > instant(since):
+            return None
+        return min(instant(since), self._replay.end or instant(since))

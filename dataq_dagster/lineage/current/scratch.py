@@ -1,0 +1,86 @@
+"""Rule 2: finding the tables that were only steps on the way. It takes hindsight, so it precedes the replay."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from dataq_dagster.lineage.current.containers import inside
+from dataq_dagster.lineage.current.plans import Action, Plan, Put
+from dataq_dagster.model.effects import Create, Drop, Rename, Swap, Undrop
+from dataq_dagster.model.landed import DAY, Event
+
+ShortStays = dict[tuple[int, str], bool]
+"""By the event that began a name's short stay, and the name: whether the data ended there, rather than moved on."""
+
+
+class _Stay(Struct):
+    began: int
+    numbers: list[int]
+    moved_on: bool = False
+
+
+def concerns(plan: Plan) -> bool:
+    return plan.does(Drop, Rename, Swap, Undrop) or any(put.create for put in plan.puts)
+
+
+def short_stays(events: Iterable[Event], plans: Mapping[int, Plan]) -> ShortStays:
+    names = _Names()
+    for event in events:
+        if event.status == "success":
+            for action in plans[event.shape].actions:
+                names.apply(action, event)
+    return {
+        (number, name): not stay.moved_on
+        for name, stays in names.short.items()
+        if name not in names.present
+        for stay in stays
+        for number in stay.numbers
+    }
+
+
+class _Names:
+    def __init__(self) -> None:
+        self.present: dict[str, _Stay] = {}
+        self.short: dict[str, list[_Stay]] = {}
+        self._temporary: set[tuple[str | None, str]] = set()
+
+    def apply(self, action: Action, event: Event) -> None:
+        session = event.session or event.user
+        match action:
+            case Put(create=Create(temporary=True)):
+                self._temporary.add((session, action.target))
+            case Put(create=Create()):
+                self._begin(action.target, event)
+            case Drop(name) | Rename(name) if (session, name) in self._temporary:
+                self._temporary.remove((session, name))
+                if isinstance(action, Rename):
+                    self._temporary.add((session, action.new))
+            case Drop(name, level):
+                for table in self._tables(name, level):
+                    self._end(table, event)
+            case Rename(old, new, level):
+                for table in self._tables(old, level):
+                    self._end(table, event, moved_on=True)
+                    self._begin(new + table[len(old) :], event)
+            case Swap(first, second, level):
+                for table in self.present.keys() & {*self._tables(first, level), *self._tables(second, level)}:
+                    self.present[table].moved_on = True
+            case Undrop(name, level):
+                for table in [name] if level == "table" else [name + rest for rest in inside(name, self.short)]:
+                    self._begin(table, event)
+
+    def _tables(self, name: str, level: str) -> list[str]:
+        return [name] if level == "table" else [name + rest for rest in inside(name, self.present)]
+
+    def _begin(self, name: str, event: Event) -> None:
+        stay = self.present.setdefault(name, _Stay(event.at, []))
+        stay.numbers.append(event.number)
+        # Replacing a table does not make it young again, unless it is a known scratch table left by a failed run.
+        if name in self.short:
+            stay.began = event.at
+
+    def _end(self, name: str, event: Event, *, moved_on: bool = False) -> None:
+        stay = self.present.pop(name, None)
+        if stay and event.at - stay.began <= DAY:
+            stay.moved_on |= moved_on
+            self.short.setdefault(name, []).append(stay)

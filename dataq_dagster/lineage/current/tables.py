@@ -1,0 +1,256 @@
+"""Rules 2 and 3: the tables of an account as the log creates, fills, moves and drops them."""
+
+from collections import defaultdict, deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dataq_dagster.lineage.current.known import Known
+from dataq_dagster.lineage.current.loads import Departure, LoadState, TableLoads
+from dataq_dagster.lineage.current.plans import Put
+from dataq_dagster.lineage.current.scratch import ShortStays
+from dataq_dagster.lineage.current.steps import Body, ShortLived, Step
+from dataq_dagster.lineage.current.turns import Turns
+from dataq_dagster.model.effects import Create
+from dataq_dagster.model.graph import Rule
+from dataq_dagster.model.landed import DAY, Event
+
+UNDROP_DEPTH = 5
+_NONE: Mapping[str, ShortLived] = {}
+
+
+class Cargo(NamedTuple):
+    """A table's data between two names."""
+
+    body: Body
+    content: list[tuple[Step, LoadState | None]]
+
+
+class Tables:
+    def __init__(self, known: Known, stays: ShortStays, turns: Turns) -> None:
+        self.lasting: dict[str, TableLoads] = {}
+        self.gone: dict[str, Departure] = {}
+        self.seen: set[str] = set()
+        self.streams = dict(known.streams)
+        self.bodies: dict[str, list[tuple[int, Body]]] = {}  # which data had each name, from which event on
+        self.moves: dict[str, list[tuple[Event, str | None]]] = defaultdict(list)  # where each name's data went
+        self.dropped: dict[str, deque[tuple[int, Cargo]]] = defaultdict(lambda: deque(maxlen=UNDROP_DEPTH))
+        self.touched: list[LoadState] = []  # by the statement being replayed
+        self._known, self._stays, self._turns = known, stays, turns
+        self._scratch: dict[str, ShortLived] = {}
+        self._temporary: dict[str | None, dict[str, ShortLived]] = {}
+
+    def body(self, name: str) -> Body:
+        return self.bodies.setdefault(name, [(0, Body(name))])[-1][1]
+
+    def temporary(self, event: Event) -> Mapping[str, ShortLived]:
+        return self._temporary.get(event.session or event.user, _NONE)
+
+    def short_lived(self, name: str, event: Event) -> ShortLived | None:
+        return self.temporary(event).get(name) or self._scratch.get(name)
+
+    def _exists(self, create: Create, event: Event) -> bool:
+        """As far as can be told, before `event`."""
+        name = create.name
+        if create.temporary:
+            return name in self.temporary(event)
+        created = self._known.created(name)
+        older = created is not None and created < event.started
+        return name not in self.gone and (name in self.seen or older)
+
+    def step(self, put: Put, event: Event, left_out: str | None) -> Step:
+        sources = put.write.sources if put.write else ()
+        template = put.write.template if put.write else ""
+        temporary = self.temporary(event)
+        feeds: dict[str, tuple[Step, ...]] = {}
+        streams: dict[str, str] = {}
+        lasting: list[str] = []
+        for source in sources:
+            short = temporary.get(source) or self._scratch.get(source)
+            if short and short.passes:
+                feeds[source] = tuple(short.content.values())
+                lasting += [behind for feed in feeds[source] for behind in feed.sources]
+                continue
+            if source in self.streams:
+                streams[source] = self.streams[source]
+            # A table that was read exists, whatever dropped it earlier.
+            self.gone.pop(source, None)
+            lasting.append(streams.get(source, source))
+        names = " ".join("?" if source in feeds or source in self._scratch else source for source in sources)
+        parts = frozenset(part for steps in feeds.values() for feed in steps for part in (feed.key[0], *feed.key[1]))
+        bodies = {name: short.body for name, short in temporary.items()}
+        key = (f"{put.pipe or ''} {template} {names}", parts, left_out)
+        return Step(event, put, key, tuple(dict.fromkeys(lasting)), bodies, feeds, streams)
+
+    def put(self, step: Step) -> None:
+        put, event, name = step.put, step.event, step.put.target
+        create = put.create
+        if create and create.if_not_exists and self._exists(create, event):
+            return
+        replaces = put.write is not None and put.write.mode != "append"
+        if create and create.temporary:
+            short = ShortLived(Body(name, step))
+            self._temporary.setdefault(event.session or event.user, {})[name] = short
+        elif create and (event.number, name) in self._stays:
+            short = self._scratch[name] = ShortLived(self._name(Body(name, step), name, event))
+            short.passes = self._stays[event.number, name]
+        elif create or (found := self.short_lived(name, event)) is None:
+            self._put_lasting(step, replaces=replaces)
+            return
+        else:
+            short = found
+        if replaces:
+            short.content = {}
+        if put.write and put.role != "deletes":
+            short.content[step.key] = step
+
+    def _put_lasting(self, step: Step, *, replaces: bool) -> None:
+        put, event = step.put, step.event
+        table = self._loads(put.target)
+        defines = put.write is not None and put.write.mode == "definition"
+        keeps_rows = put.target in step.sources
+        departure = self.gone.pop(put.target, None)
+        if departure:
+            table.retire_departed(even_habitual=event.at - departure.at > DAY)
+        if put.create:
+            if not departure:
+                replaced = self._cargo(put.target)
+                replaced.body.ended = event.at
+                self.dropped[put.target].append((event.number, replaced))
+            self._name(Body(put.target, step), put.target, event)
+        if (put.create or replaces) and not keeps_rows:
+            if replaces:
+                table.rebuild(event, "a newer definition took its place" if defines else "a later rebuild replaced it")
+            for load in [load for load in table.current.values() if put.create and load.standing != defines]:
+                if not load.step.put.pipe:
+                    load.retire(event.at, "redefined", "another kind of table took its name")
+            self._empty(table, event)
+        if put.write:
+            if keeps_rows and step.feeds:
+                self._undo_emptying(table, step)
+            load = self._record(table, step, event)
+            load.rebuilds = replaces and not keeps_rows
+            load.standing = defines or put.pipe is not None
+
+    def _undo_emptying(self, table: TableLoads, step: Step) -> None:
+        """Rows that were set aside, and are put back after a TRUNCATE, keep their lineage."""
+        reload = self._turns.reloads.get(table)
+        feeds = (feed for steps in step.feeds.values() for feed in steps if table.name in feed.sources)
+        if reload and any(feed.event.number < reload.began.number for feed in feeds):
+            reload.counts, table.emptied = False, 0
+            for load in reload.emptied:
+                load.revive(step.event.at, never_stopped=True)
+
+    def empty(self, name: str, event: Event) -> None:
+        if short := self.short_lived(name, event):
+            short.content = {}
+        elif name not in self.gone:
+            self._empty(self._loads(name), event)
+
+    def drop(self, name: str, event: Event) -> None:
+        if name in self.temporary(event):
+            del self._temporary[event.session or event.user][name]
+        elif name not in self.gone:
+            self.streams.pop(name, None)
+            cargo = self._take(name, event, None)
+            cargo.body.ended = event.at
+            self.dropped[name].append((event.number, cargo))
+
+    def undrop(self, name: str, event: Event) -> None:
+        if self.dropped.get(name):
+            cargo = self.dropped[name].pop()[1]
+            cargo.body.ended = None
+            self._place(cargo, name, event)
+        self.gone.pop(name, None)
+
+    def rename(self, old: str, new: str, event: Event) -> None:
+        if old in self.temporary(event):
+            temporary = self._temporary[event.session or event.user]
+            temporary[new] = temporary.pop(old)
+        elif old not in self.gone:
+            self._place(self._take(old, event, new), new, event)
+            self.streams = {
+                new if stream == old else stream: new if table == old else table
+                for stream, table in self.streams.items()
+            }
+
+    def swap(self, first: str, second: str, event: Event) -> None:
+        temporary = self._temporary.get(event.session or event.user, {})
+        if first in temporary and second in temporary:
+            temporary[first], temporary[second] = temporary[second], temporary[first]
+            return
+        short = {name for name in (first, second) if name in self._scratch}
+        cargoes = self._take(first, event, second), self._take(second, event, first)
+        self._place(cargoes[0], second, event, short=second in short)
+        self._place(cargoes[1], first, event, short=first in short)
+
+    def finish(self) -> None:
+        """Settle the loads whose data left and that have not run since."""
+        for name, table in self.lasting.items():
+            if name in self.gone:
+                table.retire_departed(even_habitual=True)
+            for load in list(table.current.values()):
+                body = load.departure and load.departure.body
+                if load.departure and body and body.ended is None and body.name != name and not load.outlives_data:
+                    load.retire(*load.departure[:3])
+
+    def _take(self, name: str, event: Event, destination: str | None) -> Cargo:
+        cargo = self._cargo(name)
+        rule: Rule = "moved" if destination else "dropped"
+        reason = f"the data of {name} moved to {destination}" if destination else f"{name} was dropped"
+        self.gone[name] = Departure(event.at, rule, reason, cargo.body)
+        self.moves[name].append((event, destination))
+        if self._scratch.pop(name, None) is None and name in self.lasting:
+            self.lasting[name].depart(self.gone[name])
+        return cargo
+
+    def _cargo(self, name: str) -> Cargo:
+        if short := self._scratch.get(name):
+            return Cargo(short.body, [(step, None) for step in short.content.values()])
+        loads = self.lasting[name].content() if name in self.lasting else []
+        return Cargo(self.body(name), [(load.step, load) for load in loads])
+
+    def _place(self, cargo: Cargo, name: str, event: Event, *, short: bool = False) -> None:
+        departure = self.gone.get(name)
+        self._name(cargo.body, name, event)
+        if short or (event.number, name) in self._stays:
+            # Data of unknown origin has nothing for lineage to pass through to.
+            passes = self._stays.get((event.number, name), False) and bool(cargo.content)
+            self._scratch[name] = ShortLived(cargo.body, passes, {step.key: step for step, _ in cargo.content})
+            return
+        table = self._loads(name)
+        returned = departure is not None and departure.body is cargo.body
+        keeps_rows = returned or any(name in step.sources for step, _ in cargo.content)
+        if keeps_rows:
+            for load in table.current.values():
+                load.departure = None
+        else:
+            if departure and event.at - departure.at > DAY:
+                table.retire_departed(even_habitual=True)
+            table.rebuild(event, "a table renamed or swapped in replaced it")
+            self._empty(table, event)
+        for step, history in cargo.content:
+            if not (returned and step.key in table.current):
+                load = self._record(table, step, event, history)
+                load.rebuilds = not keeps_rows
+                load.standing = step.put.write is not None and step.put.write.mode == "definition"
+
+    def _name(self, body: Body, name: str, event: Event) -> Body:
+        self.body(name)
+        self.bodies[name].append((event.number, body))
+        self.gone.pop(name, None)
+        self._scratch.pop(name, None)
+        self.seen.add(name)
+        body.name = name
+        return body
+
+    def _loads(self, name: str) -> TableLoads:
+        return self.lasting.get(name) or self.lasting.setdefault(name, TableLoads(name))
+
+    def _empty(self, table: TableLoads, event: Event) -> None:
+        self._turns.emptied(table, event, table.empty(event))
+
+    def _record(self, table: TableLoads, step: Step, event: Event, history: LoadState | None = None) -> LoadState:
+        load = table.record(step, event, history)
+        self._turns.loaded(load, event)
+        self.touched.append(load)
+        return load

@@ -1,0 +1,126 @@
+"""What the landing folder holds. Nothing here has a literal or a secret in it."""
+
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
+
+from dataq_dagster.model.effects import Context
+from dataq_dagster.model.inventory import Definition, Dependency, Note, Table, Tag
+
+MINUTE = 60_000_000
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def instant(when: datetime) -> int:
+    """Microseconds since 1970. The replay counts in these, since it handles each logged write."""
+    return (when - _EPOCH) // timedelta(microseconds=1)
+
+
+def moment(at: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=at)
+
+
+class ShapeText(Struct, frozen=True):
+    """All that is needed to read one shape."""
+
+    id: int
+    context: Context
+    sql: str | None = None
+    reported: str | None = None
+    cut: bool = False
+    definition: Definition | None = None
+
+
+class Event(Struct, gc=False):
+    """A log row that may matter to lineage. Events are numbered by their end, with a call after its statements."""
+
+    number: int
+    shape: int
+    started: int
+    at: int
+    status: str
+    query_id: str
+    connection: str
+    session: str | None
+    transaction: str | None
+    parent: str | None
+    enclosed: bool  # a call or block of its session surrounds it in time
+    user: str | None
+    role: str | None
+    application: str | None
+    marker: str | None
+    arguments: str | None
+    routine_kind: str | None
+    routine_id: str | None
+    routine_name: str | None
+    error: str | None
+    rows_read: int | None
+    rows_written: int | None
+    gap: int | None  # if compaction removed runs just before this one: the longest gap between them
+
+
+class Absence(Struct, frozen=True):
+    seen_until: datetime  # the last moment of the log at which the table is known to have been listed
+    since: datetime  # the first complete inventory without it
+
+
+class PastColumns(Struct, frozen=True):
+    columns: tuple[str, ...]
+    until: datetime
+
+
+class PastDefinition(Struct, frozen=True):
+    definition: Definition
+    until: datetime
+
+
+class Listing(Struct, frozen=True, omit_defaults=True):
+    table: Table
+    env: str
+    first_seen: datetime
+    last_seen: datetime | None = None  # None while the latest inventory has it
+    seen_until: datetime | None = None
+
+
+class LandedInventory(Struct, frozen=True, omit_defaults=True):
+    """A connection's inventories so far, folded into one. It changes only when the warehouse does."""
+
+    listings: dict[str, Listing] = {}
+    count: int = 0
+    visible: int | None = None
+    complete_since: datetime | None = None  # None if the latest inventory was cut short, empty or had no list
+    absences: dict[str, Absence] = {}  # outlives the listing, so that edges do not come back when it ages out
+    past_columns: dict[str, tuple[PastColumns, ...]] = {}
+    definitions: tuple[Definition, ...] = ()
+    past_definitions: tuple[PastDefinition, ...] = ()
+    streams: dict[str, str] = {}
+    stages: dict[str, str] = {}
+    tags: tuple[Tag, ...] = ()
+    dependencies: tuple[Dependency, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def truncated(self) -> bool:
+        return self.visible is not None and self.visible > self.count
+
+
+class Checkpoint(Struct, frozen=True, omit_defaults=True):
+    """How far a connection's log has landed. It is written after the days, so it never claims more than is there."""
+
+    final_until: datetime | None = None  # no row that ended before this will arrive or change
+    files: dict[str, str] = {}
+    parts: dict[str, tuple[int, ...]] = {}  # for each day, checksums of the pieces in which it was last read
+    days: tuple[str, ...] = ()  # every day that should have a file, so that a lost one is noticed
+    rejected: int = 0
+    notes: tuple[Note, ...] = ()
+
+
+class Origin(Struct, frozen=True):
+    """Whose landing folder this is. It outlives the connection's entry in the settings."""
+
+    name: str
+    type: str
+    namespace: str
+    env: str

@@ -85,3 +85,18 @@ def move_into_place(finished: Path, path: Path) -> None:
     with finished.open("rb") as file:
         os.fsync(file.fileno())
     finished.replace(path)
+
+
+def stamp(path: Path) -> str:
+    """Changes whenever the file is written or replaced."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear what a killed writer left. The caller holds the lock on what is written there."""
+    for partial in folder.glob(".*.partial"):
+        partial.unlink(missing_ok=True)

@@ -1,11 +1,15 @@
 """What each step of a sync reports."""
 
+from collections.abc import Callable
 from datetime import date
 
 from msgspec import Struct
 
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.log import Window
+
+Progress = Callable[[str, int, int | None], None]
+"""Hears the stage, how much of it is done, and the total if that is known."""
 
 
 class InventoryResult(Struct, frozen=True):

@@ -21,6 +21,9 @@ create table data.datasets (
     present boolean  -- false once dropped, or missing from the latest complete inventory
 );
 
+-- Which connections' latest inventories have each table.
+create table data.listings (namespace varchar, name varchar, connection varchar);
+
 create table data.columns (
     namespace varchar, name varchar, column_name varchar, position integer,
     data_type varchar, nullable boolean, comment varchar

@@ -6,7 +6,10 @@ create view tags as from data.tags;
 create view contracts as from data.contracts;
 create view producers as from data.producers;
 create view problems as from data.problems;
-create view log_outcomes as from data.log_outcomes;
+
+create view log_outcomes as
+select connection, outcome, sum(statements)::bigint as statements
+from data.log_outcomes group by all having sum(statements) > 0;
 
 create view assets as
 select namespace, name, type, connection, env, first_seen, last_seen from data.datasets where listed;

@@ -1,0 +1,104 @@
+"""Writing records into a generation's tables."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from dataq_dagster.model.graph import Graph, Producer, Run
+
+_NO_RUN = (None,) * len(Run.__struct_fields__)
+
+
+def insert(db: duckdb.DuckDBPyConnection, table: str, rows: Iterable[Sequence[Any]]) -> None:
+    if columns := list(zip(*rows, strict=True)):
+        schema = db.sql(f"from data.{table} limit 0").to_arrow_table().schema
+        arrays = [pa.array(values, field.type) for values, field in zip(columns, schema, strict=True)]
+        db.register("new_rows", pa.table(arrays, schema=schema))
+        db.execute(f"insert into data.{table} from new_rows")
+
+
+def insert_graph(db: duckdb.DuckDBPyConnection, graph: Graph) -> None:
+    # The last word on a producer counts: a pipe's live definition comes after the log's.
+    producers = {producer.id: producer for producer in graph.producers}.values()
+    insert(db, "producers", map(_producer_row, producers))
+    insert(db, "attempts", ((producer.id, *target) for producer in producers for target in producer.attempted))
+    insert(db, "contracts", ((*found.asset, found.column, found.rule, found.origin) for found in graph.contracts))
+    insert(
+        db,
+        "problems",
+        (
+            (
+                found.origin,
+                found.code,
+                found.reason,
+                *(found.target or (None, None)),
+                found.sql,
+                found.runs,
+                found.last_seen,
+            )
+            for found in graph.unread
+        ),
+    )
+    loads = {load.id: load for load in graph.loads}.values()
+    insert(
+        db,
+        "loads",
+        (
+            (
+                *(load.id, load.producer_id, *load.target, load.origin, load.mode, load.confidence),
+                *(load.written, load.untraced, load.complete, load.problem, load.left_out, load.sql, load.revision),
+                *(load.runs, load.last_seen, load.last_query_id, load.last_user),
+            )
+            for load in loads
+        ),
+    )
+    insert(db, "load_spans", ((load.id, s.start, s.end, s.rule, s.reason) for load in loads for s in load.spans))
+    links = [(load, link) for load in loads for link in load.links]
+    insert(
+        db,
+        "links",
+        (
+            (
+                load.id,
+                *link.source,
+                *load.target,
+                link.role,
+                link.confidence,
+                link.left_out,
+                s.start,
+                s.end,
+                s.rule,
+                s.reason,
+            )
+            for load, link in links
+            for s in link.spans
+        ),
+    )
+    insert(
+        db,
+        "column_links",
+        (
+            (
+                load.id,
+                *link.source,
+                c.source_column,
+                c.target_column,
+                c.kind,
+                c.subtype,
+                c.confidence,
+                c.expression,
+                c.ended_at,
+            )
+            for load, link in links
+            for c in link.columns
+        ),
+    )
+
+
+def _producer_row(producer: Producer) -> tuple[Any, ...]:
+    run = producer.latest_run
+    latest = (run.status, run.started_at, run.ended_at, run.rows_read, run.rows_written, run.error) if run else _NO_RUN
+    described = (producer.id, producer.kind, producer.name, producer.connection, producer.project, producer.sql)
+    return (*described, producer.parent_id, producer.degraded, *latest)

@@ -1,0 +1,98 @@
+"""A connection's folder of landed files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime
+from hashlib import blake2b
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from dataq_dagster.config import Connection
+from dataq_dagster.model.errors import StoreError
+from dataq_dagster.model.landed import Checkpoint, LandedInventory, Origin
+from dataq_dagster.store.layout import Store, locked, write_whole
+
+_Record = TypeVar("_Record")
+
+
+@dataclass(frozen=True)
+class Landing:
+    folder: Path
+    origin: Origin
+
+    @classmethod
+    def of(cls, store: Store, connection: Connection) -> "Landing":
+        # A connection that is pointed at another account starts afresh, rather than mixing two logs.
+        account = blake2b(connection.namespace.encode(), digest_size=4).hexdigest()
+        origin = Origin(connection.name, connection.type, connection.namespace, connection.env)
+        return cls(store.landing / "connections" / f"{connection.name}-{account}", origin)
+
+    @classmethod
+    def all_in(cls, store: Store) -> list["Landing"]:
+        found = ((path.parent, _read(path, Origin)) for path in sorted(store.landing.glob("connections/*/origin.json")))
+        return [cls(folder, origin) for folder, origin in found if origin]
+
+    def prepare(self) -> None:
+        _write(self.folder / "origin.json", self.origin)
+        (self.folder / "log").mkdir(exist_ok=True)
+
+    @contextmanager
+    def writing(self, part: str) -> Iterator[None]:
+        """Hold the lock on `log` or `inventory`."""
+        with locked(self.folder / part):
+            yield
+
+    def day_file(self, day: date) -> Path:
+        return self.folder / "log" / f"{day}.parquet"
+
+    def days(self) -> list[date]:
+        return sorted(date.fromisoformat(path.stem) for path in self.folder.glob("log/????-??-??.parquet"))
+
+    @property
+    def archive(self) -> Path:
+        """What compaction kept of old days."""
+        return self.folder / "log" / "archive.parquet"
+
+    def log_files(self) -> list[Path]:
+        return [path for path in (self.archive, *map(self.day_file, self.days())) if path.exists()]
+
+    @property
+    def inventory_file(self) -> Path:
+        return self.folder / "inventory.json"
+
+    def inventory(self) -> LandedInventory | None:
+        found = _read(self.inventory_file, LandedInventory)
+        if found is None and self.inventory_file.exists():
+            raise StoreError(f"{self.inventory_file} is damaged. The next sync of the inventory replaces it.")
+        return found
+
+    def inventory_at(self) -> datetime | None:
+        return _read(self.folder / "inventory_at.json", datetime)
+
+    def land_inventory(self, inventory: LandedInventory, at: datetime) -> None:
+        # The time is kept apart, so that an unchanged inventory leaves its file alone and needs no rebuild.
+        _write(self.inventory_file, inventory)
+        _write(self.folder / "inventory_at.json", at)
+
+    def checkpoint(self) -> Checkpoint:
+        """A lost checkpoint costs only a second read."""
+        return _read(self.folder / "checkpoint.json", Checkpoint) or Checkpoint()
+
+    def save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        _write(self.folder / "checkpoint.json", checkpoint)
+
+
+def _read(path: Path, kind: type[_Record]) -> _Record | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
+def _write(path: Path, record: object) -> None:
+    content = msgspec.json.encode(record)
+    if not path.exists() or path.read_bytes() != content:
+        write_whole(path, content)

@@ -1,0 +1,100 @@
+"""The cache of what each shape does, by parser version and by the columns that it was read against."""
+
+import secrets
+import shutil
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dataq_dagster.store.layout import Store, locked, remove_partial_files, write_whole
+
+_NAMES = pa.list_(pa.string())
+SCHEMA = pa.schema(
+    [
+        ("shape", pa.uint64()),
+        ("consulted", _NAMES),
+        ("digest", pa.string()),  # of the consulted tables' columns
+        ("sql", pa.string()),
+        ("text", pa.binary()),  # the ShapeText, less its SQL
+        ("outline", pa.binary()),  # the Reading, less its column edges
+        ("reading", pa.binary()),
+        ("reads", pa.list_(pa.struct([("name", pa.string()), ("columns", _NAMES)]))),
+        ("problem_code", pa.string()),
+        ("problem", pa.string()),
+    ]
+)
+MAX_PARTS = 16
+
+
+class ReadingCache:
+    """Parts are only ever added, so that steps on several machines can share it. Losing it costs only time."""
+
+    def __init__(self, store: Store, version: str) -> None:
+        self._root = store.landing / "readings"
+        self._folder = self._root / version
+        with locked(self._root):
+            self._parts = sorted(self._folder.glob("*.parquet"))
+            self.table = pa.concat_tables([SCHEMA.empty_table(), *self._sound_parts()])
+        self._saved = len(self.table)
+        self._variants: dict[int, list[tuple[tuple[str, ...], str, int]]] = defaultdict(list)
+        self._index(self.table, 0)
+
+    def _sound_parts(self) -> Iterator[pa.Table]:
+        for part in self._parts:
+            try:
+                with pq.ParquetFile(part, page_checksum_verification=True) as file:
+                    yield file.read().cast(SCHEMA)
+            except (pa.ArrowException, OSError, ValueError):
+                part.unlink(missing_ok=True)
+
+    def _index(self, table: pa.Table, first: int) -> None:
+        columns = (table[name].to_pylist() for name in ("shape", "consulted", "digest"))
+        for row, (shape, consulted, digest) in enumerate(zip(*columns, strict=True), first):
+            self._variants[shape].append((tuple(consulted), digest, row))
+
+    def variants(self, shape: int) -> Sequence[tuple[tuple[str, ...], str, int]]:
+        """The consulted tables, their digest and the row of each reading of a shape."""
+        return self._variants.get(shape, ())
+
+    def value(self, row: int, column: str) -> Any:
+        return self.table[column][row].as_py()
+
+    def add(self, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            added = pa.Table.from_pylist(rows, SCHEMA)
+            self._index(added, len(self.table))
+            self.table = pa.concat_tables([self.table, added])
+
+    def save(self) -> None:
+        if self._saved < len(self.table):
+            with locked(self._root):
+                self._write(self.table.slice(self._saved))
+            self._saved = len(self.table)
+
+    def keep_only(self, rows: Collection[int]) -> None:
+        """Save, and when the cache has grown untidy, reduce it to the rows that are in use."""
+        if len(self._parts) < MAX_PARTS and 2 * len(rows) >= len(self.table):
+            self.save()
+        else:
+            with locked(self._root):
+                self._write(self.table.take(pa.array(sorted(rows), pa.int64())))
+                for part in self._parts:
+                    part.unlink(missing_ok=True)
+        for other in self._root.glob("*/"):
+            if other != self._folder:
+                shutil.rmtree(other, ignore_errors=True)
+
+    def _write(self, table: pa.Table) -> None:
+        remove_partial_files(self._folder)
+        buffer = pa.BufferOutputStream()
+        options = {
+            "compression": "zstd",
+            "write_page_checksum": True,
+            "use_dictionary": False,
+            "write_statistics": False,
+        }
+        pq.write_table(table.combine_chunks(), buffer, **options)
+        write_whole(self._folder / f"{secrets.token_hex(8)}.parquet", buffer.getvalue().to_pybytes())

@@ -1,0 +1,45 @@
+-- Adds one account's reads, outcomes and problems to the generation, from `tally`, `events` and `readings`.
+create or replace temp table counted_reads as
+select * from tally where succeeded and not own and shape in (select shape from readings where len(reads) > 0);
+
+insert into data.reads
+select xor(shape, getvariable('account')), day, user_name, sum(queries), max(last_at) from counted_reads group by all;
+
+insert into data.read_shapes
+select xor(shape, getvariable('account')), sql from readings where shape in (select shape from counted_reads);
+
+create or replace temp table read_tables as
+select shape, read.name, read.columns from (
+    select shape, unnest(reads) as read from readings where shape in (select shape from counted_reads)
+);
+
+insert into data.read_tables
+select xor(shape, getvariable('account')), getvariable('namespace'), name, columns from read_tables;
+
+insert into data.log_outcomes
+select connection,
+    case
+        when own then 'own'
+        when not succeeded then 'failed'
+        when len(reads) > 0 then 'read'
+        when problem is not null then 'unreadable'
+        else 'no_lineage'
+    end,
+    sum(queries)
+from tally join readings using (shape)
+where query_only
+group by all
+union all
+select connection, 'no_lineage', sum(queries) from (
+    select connection, queries from tally where not query_only
+    union all select connection, -count(*) from events group by connection
+) group by connection
+union all
+select connection, 'duplicate', count(*) from repeats group by connection;
+
+insert into data.problems
+select min(connection), problem_code, problem, any_value(target_namespace), any_value(target_name), sql,
+    sum(queries), max(last_at)
+from tally join readings using (shape) left join problem_targets using (shape)
+where problem is not null and succeeded and not own
+group by shape, problem_code, problem, sql;

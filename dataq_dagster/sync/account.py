@@ -1,0 +1,153 @@
+"""One account's part of a generation: its landed log and inventories, replayed."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from dataq_dagster import store
+from dataq_dagster.config import Connection
+from dataq_dagster.lineage.current.assembly import Assembly
+from dataq_dagster.lineage.current.definitions import Definitions
+from dataq_dagster.lineage.current.exclusions import LeftOut
+from dataq_dagster.lineage.current.existence import Existence
+from dataq_dagster.lineage.current.known import Known, Sighting
+from dataq_dagster.lineage.current.links import Linker
+from dataq_dagster.lineage.current.plans import Plan, plan
+from dataq_dagster.lineage.current.replay import Replay
+from dataq_dagster.lineage.current.tracing import Tracer
+from dataq_dagster.model.effects import Transaction
+from dataq_dagster.model.graph import Graph
+from dataq_dagster.model.landed import LandedInventory
+from dataq_dagster.model.vocabulary import Dialect
+from dataq_dagster.store.account_log import AccountLog
+from dataq_dagster.store.graph_tables import insert
+from dataq_dagster.store.landing import Landing
+from dataq_dagster.sync.reading import Readings, definition_text, shape_id
+from dataq_dagster.sync.results import Progress
+
+_USAGE_SQL = Path(store.__file__).with_name("usage.sql")
+
+
+@dataclass(frozen=True)
+class Member:
+    """A connection with all that it has landed. One that the settings no longer name has no `connection`."""
+
+    landing: Landing
+    connection: Connection | None
+    inventory: LandedInventory | None
+    inventory_at: datetime
+    files: list[Path]
+    stamps: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.landing.origin.name
+
+
+def by_namespace(members: list[Member]) -> dict[str, list[Member]]:
+    accounts = defaultdict(list)
+    for member in members:
+        accounts[member.landing.origin.namespace].append(member)
+    return accounts
+
+
+def dialect_of(landing: Landing) -> Dialect:
+    return "snowflake" if landing.origin.type == "snowflake" else "databricks"
+
+
+def known_to(members: list[Member]) -> Known:
+    # A removed connection's inventory is frozen, so it yields to any that is still read.
+    read = [member for member in members if member.connection and member.inventory] or members
+    return Known(
+        [
+            Sighting(m.name, m.inventory, m.inventory_at, m.connection.covers if m.connection else lambda _: False)
+            for m in read
+            if m.inventory
+        ]
+    )
+
+
+def arranged(log: AccountLog, rows: dict[int, int], shapes: dict[int, bool], readings: Readings) -> dict[int, Plan]:
+    """Put the log's events in order, and return the plan of each of their shapes."""
+    plans = {
+        shape: plan(readings.outline(rows[shape]), shape) for shape, query_only in shapes.items() if not query_only
+    }
+    idle = [
+        shape
+        for shape, found in plans.items()
+        if found.actions and all(isinstance(a, Transaction) for a in found.actions)
+    ]
+    log.arrange([shape for shape, found in plans.items() if found.encloses], idle)
+    return plans
+
+
+class Account:
+    def __init__(
+        self,
+        db: duckdb.DuckDBPyConnection,
+        namespace: str,
+        members: list[Member],
+        readings: Readings,
+        progress: Progress | None,
+    ) -> None:
+        self.namespace, self.members = namespace, members
+        self.known = known = known_to(members)
+        dialect = dialect_of(members[0].landing)
+        log = AccountLog(db, dialect, {member.name: member.files for member in members})
+        shapes = log.shapes()
+        rows = readings.ensure(shapes, log.texts, known.columns, progress)
+        plans = arranged(log, rows, shapes, readings)
+
+        if progress:
+            progress("Replaying the log", 0, None)
+        self.replay = Replay(log, plans, known, LeftOut([member.connection for member in members if member.connection]))
+        self._add_usage(db, plans, readings.cache.table.take(pa.array(rows.values(), pa.int64())))
+        last_reads = db.execute(
+            """select name, epoch_us(max(last_at)) from read_tables
+            join (select shape, max(last_at) as last_at from counted_reads group by shape) using (shape) group by name"""
+        ).fetchall()
+
+        self.tracer = Tracer(self.replay, readings.read)
+        self.existence = Existence(self.replay, dict(last_reads))
+        linker = Linker(namespace, self.replay, self.tracer, self.existence)
+        self.graph: Graph = Assembly(namespace, self.replay, self.tracer, self.existence, linker, readings.sql).graph()
+
+        inventories = [sighting.inventory for sighting in known.sightings]
+        definitions = [found for inventory in inventories for found in inventory.definitions]
+        definitions += [past.definition for inventory in inventories for past in inventory.past_definitions]
+        texts = {definition: definition_text(definition, dialect) for definition in definitions}
+        by_id = {text.id: text for text in texts.values()}
+        readings.ensure(by_id, lambda missing: map(by_id.__getitem__, missing), known.columns, progress)
+        Definitions(
+            namespace,
+            self.graph,
+            self.replay,
+            self.existence,
+            linker,
+            lambda definition: readings.read(texts[definition].id, known.columns),
+        ).apply()
+        insert(db, "log_outcomes", ((*outcome, rows) for outcome, rows in self.replay.outcomes.items()))
+        self.spans = {
+            connection: (first, last)
+            for connection, first, last in db.execute(
+                "select connection, min(first_at), max(last_at) from tally group by connection"
+            ).fetchall()
+        }
+
+    def _add_usage(self, db: duckdb.DuckDBPyConnection, plans: dict[int, Plan], readings: pa.Table) -> None:
+        targets = {shape: found.puts[0].target for shape, found in plans.items() if found.puts}
+        problem_targets = {
+            "shape": pa.array(targets, pa.uint64()),
+            "target_namespace": pa.array([self.namespace] * len(targets), pa.string()),
+            "target_name": pa.array(targets.values(), pa.string()),
+        }
+        db.register("problem_targets", pa.table(problem_targets))
+        db.register("readings", readings.select(["shape", "sql", "reads", "problem_code", "problem"]))
+        db.execute("set variable namespace = ?", [self.namespace])
+        # Two accounts can run the same text, and their usage must not be mixed.
+        db.execute("set variable account = ?::ubigint", [shape_id(self.namespace)])
+        db.execute(_USAGE_SQL.read_text())

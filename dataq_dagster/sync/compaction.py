@@ -1,0 +1,55 @@
+"""Folding a connection's old days into one archive, so that the store and the replay stop growing."""
+
+from datetime import date, timedelta
+
+import pyarrow as pa
+
+from dataq_dagster.config import Settings
+from dataq_dagster.lineage.current.thinning import thin
+from dataq_dagster.model.engine import scratch_database
+from dataq_dagster.store import days
+from dataq_dagster.store.account_log import AccountLog
+from dataq_dagster.store.layout import Store
+from dataq_dagster.store.soundness import damaged_files
+from dataq_dagster.sync.account import Member, arranged, by_namespace, dialect_of, known_to
+from dataq_dagster.sync.reading import Readings
+
+DAYS_AT_ONCE = 14  # compacting rewrites the archive, so it waits for a few days to gather
+
+
+def compact(settings: Settings, store: Store, members: list[Member]) -> bool:
+    """Whether any file changed. The caller holds the lock on the published link."""
+    changed = False
+    for account in by_namespace(members).values():
+        for member in account:
+            landed = member.landing.days()
+            old = [day for day in landed if landed[-1] - day > timedelta(days=settings.compact_after_days)]
+            if len(old) >= DAYS_AT_ONCE:
+                with member.landing.writing("log"):
+                    _compact(store, member, account, old)
+                changed = True
+    return changed
+
+
+def _compact(store: Store, member: Member, account: list[Member], old: list[date]) -> None:
+    landing = member.landing
+    paths = [landing.day_file(day) for day in old]
+    counts = days.compacted_days(landing)
+    counts |= {day: max(counts.get(day, 0), days.row_count(path)) for day, path in zip(old, paths, strict=True)}
+    with scratch_database() as db:
+        # A day that has landed again takes the place of what the archive kept of it.
+        log = AccountLog(db, dialect_of(landing), {member.name: paths + [landing.archive] * landing.archive.exists()})
+        readings = Readings(store)
+        shapes = {shape: query_only for shape, query_only in log.shapes().items() if not query_only}
+        plans = arranged(log, readings.ensure(shapes, log.texts, known_to(account).columns), shapes, readings)
+        kept = thin(log.events(), plans)
+        db.register(
+            "kept", pa.table([pa.array(kept, pa.string()), pa.array(kept.values(), pa.int64())], ["query_id", "gap"])
+        )
+        rows = db.sql("select log.* replace (kept.gap as gap) from log join kept using (query_id)").to_arrow_table()
+        texts = "(select distinct on (shape) * from landed where cut is not null order by shape, sql)"
+        table = days.merged(db, rows.select(days.ROW.names), texts, None)
+    days.write(landing.archive, table, {str(day): count for day, count in counts.items()})
+    for path in paths:
+        path.unlink()
+    damaged_files(landing, just_written=[landing.archive])

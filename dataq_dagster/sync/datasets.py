@@ -1,0 +1,133 @@
+"""The nodes of a generation: what the inventories list, and whatever else its lineage mentions."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+import duckdb
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from dataq_dagster import identity
+from dataq_dagster.model.graph import Asset, Graph
+from dataq_dagster.model.inventory import Column, Tag
+from dataq_dagster.model.landed import moment
+from dataq_dagster.store.graph_tables import insert
+from dataq_dagster.sync.account import Account, Member
+
+
+class _Node(Struct):
+    """In the order of `data.datasets`."""
+
+    type: str
+    connection: str | None = None
+    env: str | None = None
+    first_seen: datetime | None = None
+    last_seen: datetime | None = None
+    owner: str | None = None
+    comment: str | None = None
+    row_count: int | None = None
+    listed: bool = False
+    present: bool = True
+
+
+class Datasets:
+    def __init__(self, accounts: Iterable[Account]) -> None:
+        self._accounts = {account.namespace: account for account in accounts}
+        self._nodes: dict[Asset, _Node] = {}
+        self._columns: dict[Asset, tuple[Column, ...]] = {}
+        self._tags: dict[tuple[str, Tag], None] = {}
+        self._seen_by: list[tuple[str, str, str]] = []
+        for account in self._accounts.values():
+            self._add_listed(account)
+            self._add_created(account)
+
+    def column_names(self) -> dict[Asset, tuple[str, ...]]:
+        return {asset: tuple(column.name for column in columns) for asset, columns in self._columns.items() if columns}
+
+    def add_mentioned(self, graph: Graph) -> None:
+        for dataset in graph.datasets:
+            described = _Node(dataset.type, dataset.connection, owner=dataset.owner, comment=dataset.comment)
+            node = self._nodes.setdefault(dataset.asset, described)
+            node.owner, node.comment = node.owner or dataset.owner, node.comment or dataset.comment
+            self._columns[dataset.asset] = self._columns.get(dataset.asset) or dataset.columns
+        mentioned = [asset for load in graph.loads for asset in (load.target, *(link.source for link in load.links))]
+        for asset in dict.fromkeys(mentioned + [asset for producer in graph.producers for asset in producer.attempted]):
+            if asset not in self._nodes:
+                self._nodes[asset] = self._unlisted(asset)
+
+    def insert_into(self, db: duckdb.DuckDBPyConnection) -> None:
+        insert(db, "datasets", ((*asset, *astuple(node)) for asset, node in self._nodes.items()))
+        insert(db, "listings", self._seen_by)
+        insert(db, "tags", ((namespace, *astuple(tag)) for namespace, tag in self._tags))
+        insert(
+            db,
+            "columns",
+            (
+                (*asset, column.name, position, column.data_type, column.nullable, column.comment)
+                for asset, columns in self._columns.items()
+                for position, column in enumerate(columns, 1)
+            ),
+        )
+
+    def _add_listed(self, account: Account) -> None:
+        for member in account.members:
+            if member.inventory is None:
+                continue
+            self._tags |= dict.fromkeys((account.namespace, tag) for tag in member.inventory.tags)
+            for name, listing in member.inventory.listings.items():
+                table = account.known.tables.get(name)
+                if table is None:
+                    continue
+                asset, last_seen = Asset(account.namespace, name), listing.last_seen or member.inventory_at
+                present = account.existence.end(name) is None and (
+                    name in account.known.listed or not _absent(account, name)
+                )
+                stamp = (member.name, listing.env, listing.first_seen, last_seen)
+                node = _Node(table.type, *stamp, table.owner, table.comment, table.row_count, True, present)
+                if (earlier := self._nodes.get(asset)) and earlier.first_seen and earlier.last_seen:
+                    first = earlier if earlier.first_seen <= listing.first_seen else node
+                    node = replace(first, last_seen=max(earlier.last_seen, last_seen))
+                self._nodes[asset], self._columns[asset] = node, table.columns
+                if not table.columns and name in account.replay.tables.bodies:
+                    self._columns[asset] = _logged_columns(account, name)
+                if listing.last_seen is None:
+                    self._seen_by.append((*asset, member.name))
+
+    def _add_created(self, account: Account) -> None:
+        """Tables that the log's DDL made. They are the catalog where an export has no list of tables."""
+        for name, history in list(account.replay.tables.bodies.items()):
+            asset, creation = Asset(account.namespace, name), history[-1][1].creation
+            if asset in self._nodes or not creation or not creation.put.create or account.existence.end(name):
+                continue
+            node = self._nodes[asset] = replace(self._unlisted(asset), type=creation.put.create.type)
+            self._columns[asset] = _logged_columns(account, name)
+            member = _owner(account, name)
+            if member and member.inventory and member.inventory.visible is None:
+                born = next(body.creation.event.at for _, body in history if body.creation)
+                node.listed, node.first_seen, node.last_seen = True, moment(born), member.inventory_at
+                self._seen_by.append((*asset, member.name))
+
+    def _unlisted(self, asset: Asset) -> _Node:
+        account = self._accounts.get(asset.namespace)
+        if account is None:
+            return _Node("table" if asset.namespace.startswith(("snowflake:", "unitycatalog:")) else "file")
+        member = _owner(account, asset.name.removeprefix("@"))
+        node = _Node("stage" if asset.name.startswith("@") else "table", present=not account.existence.end(asset.name))
+        if member:
+            node.connection, node.env = member.name, member.landing.origin.env
+        return node
+
+
+def _owner(account: Account, name: str) -> Member | None:
+    database = identity.split(name)[0]
+    return next(
+        (member for member in account.members if member.connection and member.connection.covers(database)), None
+    )
+
+
+def _absent(account: Account, name: str) -> bool:
+    return any(name in sighting.inventory.absences for sighting in account.known.sightings)
+
+
+def _logged_columns(account: Account, name: str) -> tuple[Column, ...]:
+    return tuple(map(Column, account.tracer.final_columns(name) or ()))

@@ -1,0 +1,59 @@
+"""Landing a connection's inventory."""
+
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from dataq_dagster.config import Connection, Settings
+from dataq_dagster.lineage.inventory import observe
+from dataq_dagster.model.errors import StoreError
+from dataq_dagster.model.inventory import Note
+from dataq_dagster.model.landed import LandedInventory
+from dataq_dagster.model.log import Source
+from dataq_dagster.sql.shapes import scrub
+from dataq_dagster.store import days
+from dataq_dagster.store.landing import Landing
+from dataq_dagster.store.layout import Store
+from dataq_dagster.sync.results import InventoryResult
+
+PREVIEW_ROWS = 10
+
+
+def sync_inventory(settings: Settings, connection: Connection, source: Source, now: datetime) -> InventoryResult:
+    store = Store(settings.store)
+    store.prepare()
+    inventory = source.inventory()
+    definitions = (replace(found, sql=scrub(found.sql, connection.dialect).sql) for found in inventory.definitions)
+    inventory = replace(inventory, definitions=tuple(definitions))
+
+    landing = Landing.of(store, connection)
+    landing.prepare()
+    notes = inventory.notes
+    with landing.writing("inventory"):
+        try:
+            earlier = landing.inventory() or LandedInventory()
+        except StoreError:
+            earlier = LandedInventory()
+            notes += (Note("damaged_file", f"{landing.inventory_file} was damaged, and has been fetched again."),)
+        landed = observe(
+            earlier,
+            inventory,
+            env=connection.env,
+            now=now,
+            earlier_at=landing.inventory_at() or now,
+            log_end=days.log_end(landing),
+            retention=timedelta(days=settings.retention_days),
+        )
+        landing.land_inventory(landed, now)
+
+    return InventoryResult(
+        tables=len(inventory.tables),
+        visible=inventory.visible,
+        truncated=inventory.truncated,
+        columns=sum(len(table.columns) for table in inventory.tables),
+        added=len(landed.listings.keys() - earlier.listings.keys()),
+        vanished=len(landed.absences.keys() - earlier.absences.keys()),
+        aged_out=len(earlier.listings.keys() - landed.listings.keys()),
+        notes=notes,
+        preview=tuple((table.name, table.type, len(table.columns)) for table in inventory.tables[:PREVIEW_ROWS]),
+    )

@@ -1,0 +1,213 @@
+"""Landing whatever is due of a connection's query log."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+import duckdb
+from msgspec.structs import replace
+
+from dataq_dagster.config import Connection, Settings
+from dataq_dagster.lineage.current.known import Known, Sighting
+from dataq_dagster.model.engine import scratch_database
+from dataq_dagster.model.errors import StoreError
+from dataq_dagster.model.inventory import Note
+from dataq_dagster.model.landed import Checkpoint
+from dataq_dagster.model.log import LogRead, Source, Window
+from dataq_dagster.store import days
+from dataq_dagster.store.landing import Landing
+from dataq_dagster.store.layout import Store, remove_partial_files
+from dataq_dagster.store.soundness import damaged_files
+from dataq_dagster.sync.reading import Readings
+from dataq_dagster.sync.results import LogResult, Progress
+from dataq_dagster.sync.staging import Staging
+
+LONGEST_READ = timedelta(days=7)
+_DAY_WRITERS = 2
+
+
+def extract_log(
+    settings: Settings,
+    connection: Connection,
+    source: Source,
+    now: datetime,
+    *,
+    window: Window | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> LogResult:
+    """Read `window` or, with none, all that has not landed for good. A read that fails advances nothing."""
+    store = Store(settings.store)
+    store.prepare()
+    landing = Landing.of(store, connection)
+    landing.prepare()
+    extraction = _Extraction(store, landing, connection, source, now, progress)
+    lost = extraction.lost_days(landing.checkpoint())
+    if window:
+        window = Window(window.start, window.end if connection.export else min(window.end, now))
+        extraction.read_window(window)
+    elif connection.export:
+        extraction.read_export(everything=force or bool(lost))
+    else:
+        for first in lost:
+            extraction.read_window(Window.of_days(first, first))
+        start = now - timedelta(days=connection.lookback_days)
+        start = Window.of_days(start.date(), start.date()).start
+        resume = landing.checkpoint().final_until or start
+        window = Window(min(start, resume) if force else resume, now)
+        extraction.read_window(window, from_scratch=True)
+    return extraction.result(window if window and window.start < window.end else None)
+
+
+@dataclass
+class _Extraction:
+    store: Store
+    landing: Landing
+    connection: Connection
+    source: Source
+    now: datetime
+    progress: Progress | None
+    rows: int = 0
+    rejected: int = 0
+    parsed: int = 0
+    landed: dict[date, int] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    damaged: list[Path] = field(default_factory=list)
+    lost: dict[date, Path] = field(default_factory=dict)
+
+    def lost_days(self, checkpoint: Checkpoint) -> list[date]:
+        """Days that had landed, and whose file is now damaged or gone."""
+        with self.landing.writing("log"):
+            self.damaged = damaged_files(self.landing)
+            archive_lost = self.landing.archive in self.damaged
+            compacted = {} if archive_lost else days.compacted_days(self.landing)
+            paths = {day: self.landing.day_file(day) for day in {*map(date.fromisoformat, checkpoint.days)}}
+            paths |= {day: self.landing.day_file(day) for day in self.landing.days()}
+            lost = {
+                day: path if path.exists() or not archive_lost else self.landing.archive
+                for day, path in sorted(paths.items())
+                if path in self.damaged or not (path.exists() or day in compacted)
+            }
+        for path in dict.fromkeys(lost.values()):
+            self.notes.append(Note("damaged_file", f"{path} was damaged or missing, and has been fetched again."))
+        self.lost = lost
+        return list(lost)
+
+    def read_export(self, *, everything: bool) -> None:
+        earlier = Checkpoint() if everything else self.landing.checkpoint()
+        read = self.source.statements(None, earlier.files)
+        rows_before = self.rows
+        parts = self._land(read, earlier)
+        if self.rows == rows_before and read.files == earlier.files:
+            # Nothing was read, so what was said of these files last time still stands.
+            read.notes, read.rejected = list(earlier.notes), earlier.rejected
+        self._commit(read, parts, None, files=read.files)
+
+    def read_window(self, window: Window, *, from_scratch: bool = False) -> None:
+        for part in [window] if self.connection.export else _split(window):
+            read = self.source.statements(part, {})
+            self._land(read, Checkpoint())
+            final_until = self.landing.checkpoint().final_until
+            # A backfill moves the checkpoint only if it leaves no hole before itself.
+            joins_on = from_scratch if final_until is None else part.start <= final_until
+            final = min(part.end, self.now - self.source.lag) if joins_on and not self.connection.export else None
+            self._commit(read, {}, part, final_until=final)
+
+    def result(self, window: Window | None) -> LogResult:
+        notes = tuple(dict.fromkeys(self.notes))
+        return LogResult(window, self.rows, self.rejected, dict(sorted(self.landed.items())), self.parsed, notes)
+
+    def _land(self, read: LogRead, earlier: Checkpoint) -> dict[str, list[int]]:
+        with scratch_database() as db:
+            staging = Staging(db, self.connection.dialect, self.store.hash_key(), earlier.parts)
+            for batch in read.batches:
+                staging.add(batch)
+                if self.progress:
+                    self.progress("Reading the log", self.rows + staging.rows, None)
+            self.rows += staging.rows
+            if not staging.changed:
+                return staging.parts
+            staging.finish()
+            with self.landing.writing("log"), ThreadPoolExecutor(_DAY_WRITERS) as writers:
+                remove_partial_files(self.landing.archive.parent)
+                self.damaged = damaged_files(self.landing)
+                changed = sorted(staging.changed)
+                self.landed |= zip(changed, writers.map(lambda day: self._land_day(db, day), changed), strict=True)
+                damaged_files(self.landing, just_written=map(self.landing.day_file, changed))
+        readings = Readings(self.store)
+        texts = staging.texts
+        readings.ensure(texts, lambda shapes: map(texts.__getitem__, shapes), self._columns(), self.progress)
+        self.parsed += readings.parsed
+        return staging.parts
+
+    def _land_day(self, db: duckdb.DuckDBPyConnection, day: date) -> int:
+        path, window = self.landing.day_file(day), Window.of_days(day, day)
+        with db.cursor() as cursor:
+            rows = cursor.sql(f"from staged where ended_at >= '{window.start}' and ended_at < '{window.end}'")
+            earlier = path if path.exists() and path not in self.damaged else None
+            table = days.merged(cursor, rows.to_arrow_table(), "shapes", earlier)
+        days.write(path, table)
+        return len(table)
+
+    def _columns(self) -> dict[str, tuple[str, ...]]:
+        """What the account's inventories know, so that publishing finds these shapes read already."""
+        sightings = []
+        for landing in Landing.all_in(self.store):
+            try:
+                inventory = landing.inventory() if landing.origin.namespace == self.connection.namespace else None
+            except StoreError:
+                continue
+            if inventory:
+                sightings.append(Sighting("", inventory, landing.inventory_at() or self.now, self.connection.covers))
+        return Known(sightings).columns
+
+    def _commit(
+        self,
+        read: LogRead,
+        parts: dict[str, list[int]],
+        window: Window | None,
+        *,
+        files: dict[str, str] | None = None,
+        final_until: datetime | None = None,
+    ) -> None:
+        self.notes += read.notes
+        self.rejected += read.rejected
+        with self.landing.writing("log"):
+            earlier = self.landing.checkpoint()
+            expected = {*earlier.days, *map(str, self.landing.days())}
+            for day in [day for day in self.lost if window is None or _holds(window, day)]:
+                expected -= self._give_up_if_not_refetched(day, self.lost.pop(day))
+            checkpoint = replace(
+                earlier,
+                final_until=max(filter(None, (earlier.final_until, final_until)), default=None),
+                files=earlier.files if files is None else files,
+                parts=earlier.parts | {day: tuple(checksums) for day, checksums in parts.items()},
+                days=tuple(sorted(expected)),
+                rejected=read.rejected,
+                notes=tuple(read.notes),
+            )
+            self.landing.save_checkpoint(checkpoint)
+
+    def _give_up_if_not_refetched(self, day: date, path: Path) -> set[str]:
+        if path.exists() and path in damaged_files(self.landing):
+            path.replace(path.with_suffix(".damaged"))
+        if day in self.landed:
+            return set()
+        message = f"The log of {day} was lost with {path}, and the source no longer has it."
+        self.notes.append(Note("lost_day", message))
+        return {str(day)}
+
+
+def _holds(window: Window, day: date) -> bool:
+    whole = Window.of_days(day, day)
+    return window.start <= whole.start and whole.end <= window.end
+
+
+def _split(window: Window) -> Iterator[Window]:
+    start = window.start
+    while start < window.end:
+        end = min(start + LONGEST_READ, window.end)
+        yield Window(start, end)
+        start = end

@@ -1,0 +1,139 @@
+"""Turning a source's rows into landed ones. DuckDB handles each row; Python sees each distinct text once."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from datetime import date
+from pathlib import Path
+
+import duckdb
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dataq_dagster.model.effects import Context
+from dataq_dagster.model.landed import ShapeText
+from dataq_dagster.model.log import OWN_QUERY_TAG, Reported
+from dataq_dagster.model.vocabulary import Dialect
+from dataq_dagster.sql.shapes import call_arguments_sql, scrub, scrub_message, shape_key_sql
+from dataq_dagster.store import days
+from dataq_dagster.sync.reading import shape_id
+
+_SLICE = 8192  # DuckDB gives each slice to one thread
+_SAMPLE_COLUMNS = ["text", "database", "schema", "reported", "truncated"]
+_SCRUBS_WORTH_A_POOL = 20_000
+_Sample = tuple[str | None, str | None, str | None, str | None, bool | None]
+
+
+class Staging:
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, dialect: Dialect, hash_key: str, landed: Mapping[str, Collection[int]]
+    ) -> None:
+        """`landed` has the checksums of the pieces of each day that need not be landed again."""
+        self.rows = 0
+        self.parts: dict[str, list[int]] = defaultdict(list)
+        self.changed: set[date] = set()
+        self.texts: dict[int, ShapeText] = {}
+        self._db, self._dialect, self._landed = db, dialect, landed
+        self._parameters = {"own_tag": OWN_QUERY_TAG, "hash_key": hash_key}
+        self._select = (
+            Path(__file__)
+            .with_suffix(".sql")
+            .read_text()
+            .format(arguments=call_arguments_sql("text", dialect), shape_key=shape_key_sql("text", dialect))
+        )
+        self._shapes: dict[int, tuple[int, bool]] = {}  # by key: the shape, and whether it is only a query
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self.rows += len(batch)
+        batch = self._not_yet_landed(batch)
+        if not len(batch):
+            return
+        self._register(batch.append_column("position", pa.arange(0, len(batch))))
+        keyed = self._db.sql(self._select, params=self._parameters).to_arrow_table()
+
+        firsts = keyed.group_by("key", use_threads=False).aggregate([("position", "min")])
+        keys = firsts["key"].to_pylist()
+        positions = zip(keys, firsts["position_min"].to_pylist(), strict=True)
+        if new := {key: position for key, position in positions if key not in self._shapes}:
+            samples = batch.select(_SAMPLE_COLUMNS).take(list(new.values()))
+            self._learn(list(new), list(zip(*samples.to_pydict().values(), strict=True)))
+
+        which = pc.index_in(keyed["key"], firsts["key"])
+        shapes, query_only = zip(*(self._shapes[key] for key in keys), strict=True)
+        added = {
+            "shape": pa.array(shapes, pa.uint64()).take(which),
+            "query_only": pc.and_(pa.array(query_only).take(which), pc.is_null(keyed["routine_kind"])),
+            "error": self._scrubbed(keyed["error"]),
+            "gap": pa.nulls(len(keyed), pa.int64()),
+        }
+        self._db.register(
+            "keyed", pa.table({name: added[name] if name in added else keyed[name] for name in days.ROW.names})
+        )
+        self._db.execute("create table if not exists staged as from keyed limit 0; insert into staged from keyed")
+
+    def finish(self) -> None:
+        """Make the `shapes` table, from which days take their texts."""
+        texts = self.texts.values()
+        columns = {
+            "shape": pa.array(self.texts, pa.uint64()),
+            "database": pa.array([text.context.database for text in texts], pa.string()),
+            "schema": pa.array([text.context.schema for text in texts], pa.string()),
+            "sql": pa.array([text.sql for text in texts], pa.string()),
+            "reported": pa.array([text.reported for text in texts], pa.string()),
+            "cut": pa.array([text.cut for text in texts], pa.bool_()),
+        }
+        self._db.register("texts", pa.table(columns))
+        self._db.execute("create table shapes as from texts")
+
+    def _register(self, batch: pa.RecordBatch) -> None:
+        slices = [batch.slice(start, _SLICE) for start in range(0, len(batch), _SLICE)]
+        self._db.register("batch", pa.Table.from_batches(slices, batch.schema))
+
+    def _not_yet_landed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """An export that has grown by a day is mostly rows that have landed, and those are cheap to recognise."""
+        self._register(batch)
+        pieces = self._db.execute(
+            "select ended_at::timestamp::date, (sum(hash(*columns(*))) % 9223372036854775807)::bigint from batch group by 1"
+        ).fetchall()
+        changed = [day for day, checksum in pieces if checksum not in self._landed.get(str(day), ())]
+        for day, checksum in pieces:
+            self.parts[str(day)].append(checksum)
+        self.changed.update(changed)
+        if len(changed) == len(pieces):
+            return batch
+        day_of_row = batch["ended_at"].cast(pa.timestamp("us")).cast(pa.date32())
+        return batch.filter(pc.is_in(day_of_row, pa.array(changed, pa.date32())))
+
+    def _learn(self, keys: list[int], samples: list[_Sample]) -> None:
+        for key, (text, query_only) in zip(keys, self._scrub_all(samples), strict=True):
+            self._shapes[key] = text.id, query_only
+            self.texts.setdefault(text.id, text)
+
+    def _scrub_all(self, samples: list[_Sample]) -> Iterator[tuple[ShapeText, bool]]:
+        if len(samples) < _SCRUBS_WORTH_A_POOL:
+            return (_shape(self._dialect, sample) for sample in samples)
+        from dataq_dagster.sql.workers import guarded_map
+
+        def unread(sample: _Sample, _: object) -> tuple[ShapeText, bool]:
+            return _shape(self._dialect, ("<redacted>", *sample[1:]))
+
+        return guarded_map(_shape, samples, shared=self._dialect, on_failure=unread)
+
+    def _scrubbed(self, errors: pa.ChunkedArray) -> pa.ChunkedArray:
+        distinct = pc.unique(errors.cast(pa.string())).drop_null()
+        scrubbed = pa.array([scrub_message(error) for error in distinct.to_pylist()], pa.string())
+        return scrubbed.take(pc.index_in(errors.cast(pa.string()), distinct))
+
+
+def _shape(dialect: Dialect, sample: _Sample) -> tuple[ShapeText, bool]:
+    raw, database, schema, reported, truncated = sample
+    scrubbed = None if raw is None else scrub(raw, dialect)
+    cut = bool(truncated)
+    shape = shape_id(dialect, scrubbed and scrubbed.fingerprint, database, schema, reported, cut)
+    query_only = scrubbed is not None and scrubbed.query_only
+    if reported:
+        reports = msgspec.json.decode(reported, type=list[Reported])
+        query_only = all(report.target is None for report in reports) and (query_only or raw is None)
+    return ShapeText(
+        shape, Context(dialect, database, schema), scrubbed.sql if scrubbed else None, reported, cut
+    ), query_only

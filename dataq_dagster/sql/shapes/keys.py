@@ -16,23 +16,19 @@ from dataq_dagster.sql.shapes.tokens import LINE_COMMENT, NAME_QUOTE, NUMBER, ST
 
 _COMMENT_BODY = r"(?:[^*]|\*+[^*/])*\*+/"
 _FLAT_COMMENT = r"/\*(?:[^*/]|\*+[^*/]|/+[^*/])*\*+/"  # holds no other, so both dialects end it in the same place
-_END = "\x01"
+_MARK = "\x01"
 
 
 def shape_key_sql(column: str, dialect: Dialect) -> str:
     """A UBIGINT for the SQL text in `column`. Texts with equal keys have equal fingerprints."""
-    first_comments = literal(rf"^(?:{_comment(dialect)}\s*)+")
-    text = f"""case when starts_with({column}, '/*') or starts_with({column}, '--')
-        then regexp_replace({column}, {first_comments}, '') else {column} end"""
-    # Whatever is not plain swallows the rest of the text, the end mark included, and so leaves an empty last piece.
-    pieces = f"regexp_split_to_array({text} || {literal(_END + '.')}, {literal(_plain_pattern(dialect))})"
+    # Marks at both ends tell a first or last comment from a literal. Whatever is not plain swallows the rest of the
+    # text, marks and all, and so leaves an empty last piece.
+    marked = f"concat({literal(_MARK * 2)}, {column}, {literal(_MARK + '.')})"
+    pieces = f"regexp_split_to_array({marked}, {literal(_plain_pattern(dialect))})"
+    plain = f"pieces[-1] <> '' and not contains({column}, {literal(_MARK)})"
     careful = f"""case when regexp_matches({column}, {literal(_deciding_pattern(dialect))}) then hash({column}, 1)
         else hash(regexp_replace({column}, {literal(_careful_pattern(dialect))}, '\\1\\2\\3\\4''', 'g'), 2) end"""
-    quote = NAME_QUOTE[dialect]
-    simple_names = rf"(?i)(?:[^{quote}]|{quote}[a-z_]\w*(?: [a-z_]\w*)*{quote})*"
-    return f"""case
-        when contains({column}, '{quote}') and not regexp_full_match({column}, {literal(simple_names)}) then {careful}
-        else list_transform([{pieces}], lambda pieces: if(pieces[-1] = '', {careful}, hash(pieces)))[1] end"""
+    return f"list_transform([{pieces}], lambda pieces: if({plain}, hash(pieces), {careful}))[1]"
 
 
 def call_arguments_sql(column: str, dialect: Dialect) -> str:
@@ -43,7 +39,7 @@ def call_arguments_sql(column: str, dialect: Dialect) -> str:
     noise = rf"(?s)({_string(dialect)}|{name}|\$\$.*?\$\$)|{_comment(dialect)}|[\s;]+"
     tidy = f"regexp_replace({column}, {literal(noise)}, '\\1', 'g')"
     arguments = rf"(?is)^call(?:identifier\([^)]*\)|{name}|[^(])*\((.*)\)"
-    return f"case when regexp_matches({column}, {literal(call)}) then regexp_extract({tidy}, {literal(arguments)}, 1) end"
+    return f"if(regexp_matches({column}, {literal(call)}), regexp_extract({tidy}, {literal(arguments)}, 1), null)"
 
 
 def _comment(dialect: Dialect) -> str:
@@ -55,8 +51,9 @@ def _gap(dialect: Dialect) -> str:
     return rf"(?:[^!-~]|/\*{_COMMENT_BODY}|{LINE_COMMENT[dialect]}[^\r\n]*(?:[\r\n]|\z))*"
 
 
-def _string(dialect: Dialect) -> str:
-    return "(?:" + "|".join(rf"{q}(?:[^{q}\\]|\\.|{q}{q})*{q}" for q in STRING_QUOTES[dialect]) + ")"
+def _string(dialect: Dialect, *, may_be_cut: bool = False) -> str:
+    cut = r"|\\?\z" if may_be_cut else ""
+    return "(?:" + "|".join(rf"{q}(?:[^{q}\\]|\\.|{q}{q})*(?:{q}{cut})" for q in STRING_QUOTES[dialect]) + ")"
 
 
 def _literal_list(dialect: Dialect) -> str:
@@ -67,31 +64,44 @@ def _literal_list(dialect: Dialect) -> str:
 def _deciding_strings(dialect: Dialect) -> str:
     """Words that give a string a role in `roles`, and strings that are locations."""
     gap, quotes = _gap(dialect), f"[{STRING_QUOTES[dialect]}]"
-    words = r"\b(?:pivot|immediate|to_query|named_struct|procedure|function|identifier|table_changes)\b"
-    return rf"{words}|\btable{gap}\(|\*{gap}ilike|{quotes}[^\s'\"]{{0,5}}\\|{quotes}{LOCATION_START[dialect]}"
+    words = rf"(?:pivot|immediate|to_query|named_struct|procedure|function|identifier|table_changes)\b|table{gap}\("
+    location = rf"{quotes}(?:{LOCATION_START[dialect]}|[\w:]{{0,9}}\\)"  # An escape could spell one.
+    return rf"\b(?:\d\w*)?(?:{words})|\*{gap}ilike|{location}"
 
 
 def _deciding_pattern(dialect: Dialect) -> str:
     """Text that is hashed whole: a string in it may decide lineage, or only Python can tell where its tokens end."""
-    hard = r"(?:^|[^\w.'])@|'@|\w://" if dialect == "snowflake" else rf"\br['\"]|/\*(?:[^*]|\*+[^*/])*\**/\*"
+    hard = (
+        r'@[\w$.%~]*["/]|@(?:[\w$.%~]*[.%~])?\d|://'
+        if dialect == "snowflake"
+        else r"\br['\"]|/\*(?:[^*]|\*+[^*/])*\**/\*"
+    )
     return rf"(?is){_deciding_strings(dialect)}|\$\$|{hard}"
 
 
 def _plain_pattern(dialect: Dialect) -> str:
     """What plain text is split at. No literal in it touches a word, which tells a literal's place from a list's."""
-    quotes = f"[{STRING_QUOTES[dialect]}]"
-    last_comment = rf"\s*(?:{_FLAT_COMMENT}|{LINE_COMMENT[dialect]}[^\r\n]*)\s*{_END}"
-    positions = rf"\bby\b(?:\s*\d|[^(){STRING_QUOTES[dialect]}]*(?:\(|{quotes}|,\s*\d))|\bstack\b"
-    not_plain = rf"{_deciding_strings(dialect)}|{positions}|\b\w+{quotes}|[$@]|[^\t\n\r -~{_END}]|{_END}.."
+    quotes, name = STRING_QUOTES[dialect], NAME_QUOTE[dialect]
+    first_comments = rf"{_MARK * 2}(?:\s*{_comment(dialect)})*\s*"
+    last_comment = rf"\s*(?:{_FLAT_COMMENT}|{LINE_COMMENT[dialect]}[^\r\n]*)\s*{_MARK}"
     literals = rf"\b\s+in\s*\({_literal_list(dialect)}|{_string(dialect)}|\b{NUMBER[dialect]}"
-    return rf"(?is){last_comment}|(?:{not_plain}).*|{literals}|(?:{quotes}|/\*|{LINE_COMMENT[dialect]}).*"
+    not_plain = [
+        _deciding_strings(dialect),
+        rf"\bby\b(?:\s*\d|[^(){quotes}]*(?:[({quotes}]|,\s*\d))|\bstack\b",  # a number may be a position
+        rf"\B{name}(?:[^a-z_]|\w*[^\w{name}])",  # a quoted name is not stepped over, so it must be one word
+        rf"(?:[^\w{name}]|{first_comments}|{literals})\w+{name}|\w{name}[\w{name}]",  # a quote opens after a word
+        rf"\b\w+[{quotes}]|\b\d[\d.]*(?:[a-z_]|\s+in\b)",  # a literal touches a word
+        rf"[$@]|://|[^\t\n\r -~{_MARK}]",
+    ]
+    unclosed = rf"[{quotes}]|/\*|{LINE_COMMENT[dialect]}"
+    return rf"(?is)(?:{'|'.join(not_plain)}).*\z|{first_comments}|{last_comment}|{literals}|(?:{unclosed}).*\z"
 
 
 def _careful_pattern(dialect: Dialect) -> str:
     """Each match is replaced by its groups and a quote."""
-    quote, quotes = NAME_QUOTE[dialect], f"[{STRING_QUOTES[dialect]}]"
+    quote = NAME_QUOTE[dialect]
     position = rf"(?:\bby|[,(]){_gap(dialect)}{POSITION}(?:\.\d|e[+-]?\d|\w)*"
     stays = rf"{quote}[^{quote}]*{quote}?|(?:\$|[^\x00-\x7f])[\w$.]*|{position}"
-    comments = rf"(/\*){_COMMENT_BODY}|({LINE_COMMENT[dialect]})[^\r\n]*"
-    literals = rf"{_string(dialect)}|{quotes}.*|\b{NUMBER[dialect]}"
+    comments = rf"(/\*)(?:{_COMMENT_BODY}|.*\z)|({LINE_COMMENT[dialect]})[^\r\n]*"
+    literals = rf"{_string(dialect, may_be_cut=True)}|\b{NUMBER[dialect]}"
     return rf"(?is)(\bin\s*\(){_literal_list(dialect)}|({stays})|{comments}|{literals}"

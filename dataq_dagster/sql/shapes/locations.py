@@ -4,6 +4,8 @@ import re
 
 from dataq_dagster.model.vocabulary import Dialect
 
+FILE_FORMATS = frozenset({"AVRO", "BINARYFILE", "CSV", "DELTA", "ICEBERG", "JSON", "ORC", "PARQUET", "TEXT", "XML"})
+
 _STORAGE = r"(?:s3[a-z]*|gcs|gs|azure|abfss?|wasbs?|adl|r2|hdfs|dbfs|file):/"
 LOCATION_START: dict[Dialect, str] = {"snowflake": f"(?:@|{_STORAGE})", "databricks": f"(?:/|{_STORAGE})"}
 
@@ -37,4 +39,4 @@ def stable_folder(location: str) -> str:
         if _VARYING_FOLDER.search(folder):
             break
         kept.append(folder)
-    return root[0] if len(kept) == 1 and location.startswith("@") else "/".join(kept) + "/"
+    return root[0] if location.startswith("@") and location == root[0] else "/".join(kept) + "/"

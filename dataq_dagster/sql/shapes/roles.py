@@ -18,6 +18,8 @@ _GROUPINGS = frozenset({"BY", ",", "(", "ROLLUP", "CUBE", "SETS"})
 _CLAUSES = frozenset({"SELECT", "FROM", "WHERE", "HAVING", "QUALIFY", "LIMIT", "WINDOW", "VALUES", "SET", ";"})
 _OPERATORS = frozenset("+-*/%|:=<>!.")
 _FROM_CALLS = frozenset({"TRIM", "SUBSTRING", "SUBSTR", "EXTRACT", "OVERLAY"})
+_OPTION_OWNERS = {"URL": "STAGE", "LOCATION": "EXTERNAL", "PATH": "OPTIONS"}
+_LANDMARKS = _CLAUSES | _ROUTINES | {*_OPTION_OWNERS.values(), *"()[],", "BY", "LANGUAGE", LITERAL}
 
 
 @dataclass
@@ -33,10 +35,10 @@ class _Bracket:
 def literal_roles(tokens: Tokens) -> Iterator[tuple[int, Role]]:
     """The index and role of each literal that may decide lineage."""
     brackets = [_Bracket()]
-    statement: set[str] = set()  # its words so far, outside brackets
-    previous = ""
-    for index, word in enumerate(tokens.words):
-        bracket = brackets[-1]
+    statement: set[str] = set()  # its landmarks so far, outside brackets
+    words = tokens.words
+    for index in [index for index, word in enumerate(words) if word in _LANDMARKS]:
+        word, previous, bracket = words[index], words[index - 1] if index else "", brackets[-1]
         if word == LITERAL:
             if role := _role(tokens, index, bracket, statement):
                 yield index, role
@@ -55,9 +57,8 @@ def literal_roles(tokens: Tokens) -> Iterator[tuple[int, Role]]:
             bracket.takes_positions = bracket.holds_pivot_values = False
             if word in ("SELECT", "WHERE", ";"):
                 statement.clear()
-        elif len(brackets) == 1:
-            statement.add(f"LANGUAGE {word}" if previous == "LANGUAGE" else word)
-        previous = word
+        elif len(brackets) == 1 and (word, tokens.word(index + 1)) != ("LANGUAGE", "SQL"):
+            statement.add(word)
 
 
 def _role(tokens: Tokens, index: int, bracket: _Bracket, statement: set[str]) -> Role | None:
@@ -68,21 +69,20 @@ def _role(tokens: Tokens, index: int, bracket: _Bracket, statement: set[str]) ->
     if text[0].isdigit():
         counts = (bracket.takes_positions and previous in ("BY", ",", "(")) or (before, previous) == ("STACK", "(")
         return "value" if counts and following not in _OPERATORS and re.fullmatch(POSITION, text) else None
-    if bracket.opener in NAMING_CALLS and bracket.argument == 0 and "(" in (previous, tokens.word(index - 4)):
+    if bracket.opener in NAMING_CALLS and bracket.argument == 0 and previous in ("(", "|"):
         return "name"
     if (before, previous) == ("*", "ILIKE") or (bracket.opener == "NAMED_STRUCT" and bracket.argument % 2 == 0):
         return "name"
     if previous == "IMMEDIATE" or (bracket.opener == "TO_QUERY" and bracket.argument == 0):
         return "sql" if following != "|" and previous != "|" else None
     if previous == "AS" and not statement.isdisjoint(_ROUTINES):
-        return "sql" if "LANGUAGE" not in statement or "LANGUAGE SQL" in statement else None
+        return "sql" if "LANGUAGE" not in statement else None
     return "location" if _takes_location(before, previous, bracket, statement) else None
 
 
 def _takes_location(before: str, previous: str, bracket: _Bracket, statement: set[str]) -> bool:
     if previous == "=":
-        owner = {"URL": "STAGE", "LOCATION": "EXTERNAL", "PATH": "OPTIONS"}.get(before)
-        return owner in statement
+        return _OPTION_OWNERS.get(before) in statement
     if previous == "FROM":
         return before != "DISTINCT" and bracket.opener not in _FROM_CALLS
     if bracket.opener in _FILE_CALLS:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dataq_dagster.model.vocabulary import Dialect
 from dataq_dagster.sql.shapes.lists import LISTS, drop_repeats, drop_signs
-from dataq_dagster.sql.shapes.locations import is_location, stable_folder
+from dataq_dagster.sql.shapes.locations import FILE_FORMATS, is_location, stable_folder
 from dataq_dagster.sql.shapes.roles import Role, literal_roles
 from dataq_dagster.sql.shapes.statements import STATEMENT_STARTS, blank_bare_secrets, only_reads
 from dataq_dagster.sql.shapes.tokens import LITERAL, Tokens, placeholder, quote, tokenize, unquote
@@ -40,7 +40,7 @@ def _scrubbed(sql: str, dialect: Dialect, nesting: int) -> Tokens:
     for index, role in list(literal_roles(tokens)):
         if kept := _kept(tokens.texts[index], role, dialect, nesting):
             tokens.texts[index], tokens.words[index] = kept
-    if "@" in sql or "/" in sql:
+    if "@" in sql or ":/" in sql or "`/" in sql:
         _cut_bare_locations(tokens, dialect)
     literals = [index for index, word in enumerate(tokens.words) if word == LITERAL]
     for index in literals:
@@ -76,16 +76,18 @@ def _cut_bare_locations(tokens: Tokens, dialect: Dialect) -> None:
     """Snowflake's `@stage/path` and `s3://bucket/path`, and Databricks' parquet.`/path`."""
     for index, word in enumerate(tokens.words):
         if dialect == "databricks":
-            if word[0] == "`" and (is_location(word[1:], dialect) or "://" in word):
+            if word[0] == "`" and tokens.word(index - 2) in FILE_FORMATS and is_location(word[1:], dialect):
                 tokens.texts[index] = tokens.words[index] = f"`{stable_folder(word[1:-1])}`"
         elif word[0] == "@" or (word[0].isalpha() and "://" in word):
-            stage, slash, path = (folder := stable_folder(word)).partition("/")
-            tokens.texts[index] = folder
-            tokens.words[index] = folder if '"' in stage else stage.upper() + slash + path
+            tokens.texts[index] = stable_folder(word)
+            stage, _, path = tokens.texts[index].partition("/")
+            tokens.words[index] = (stage if '"' in stage else stage.upper()) + "/" + path
 
 
 def _keep_apart(tokens: Tokens, index: int) -> None:
     """A placeholder that touches a word or another literal could be read as part of it."""
+    if tokens.words[index + 1 : index + 3] == [".", LITERAL]:
+        tokens.gaps[index + 1] = " "
     for left, right in ((index - 1, index), (index, index + 1)):
         if left >= 0 and right < len(tokens.gaps) and not tokens.gaps[right]:
             neighbour = tokens.texts[left][-1] if right == index else tokens.texts[right][0]

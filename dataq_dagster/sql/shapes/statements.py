@@ -65,7 +65,8 @@ def blank_bare_secrets(tokens: Tokens, dialect: Dialect) -> None:
             for index in range(start + 2, end):
                 if words[index] in ("AS", "SELECT", "CHECK"):
                     break
-                if words[index - 1] == "=" and words[index] != "(" and _SECRET_OPTION.search(words[index - 2]):
+                is_value = words[index - 1] == "=" and "(" not in words[index : index + 2]
+                if is_value and _SECRET_OPTION.search(words[index - 2]):
                     _blank(tokens, index)
     tokens.drop(rest)
 

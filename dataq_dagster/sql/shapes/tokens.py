@@ -10,10 +10,10 @@ STRING_PLACEHOLDER = "'?'"
 NUMBER_PLACEHOLDER = "0"
 NESTED_COMMENT_DEPTH = 16
 
-_DECIMAL = r"\d+(?:\.\d+|[eE][+-]?\d+)*"
+_DIGITS = r"(?:0[xX][0-9a-fA-F]+|\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)"
 NUMBER: dict[Dialect, str] = {
-    "snowflake": rf"(?:0[xX][0-9a-fA-F]+|{_DECIMAL})",
-    "databricks": rf"(?:0[xX][0-9a-fA-F]+|{_DECIMAL}(?:[bB][dD]|[dflsyDFLSY])?)\b",  # A name may start with a digit.
+    "snowflake": _DIGITS,
+    "databricks": rf"(?:\d+[eE][+-]\d+|{_DIGITS}(?i:bd|[dflsy])?\b)",  # A name may start with a digit.
 }
 LINE_COMMENT: dict[Dialect, str] = {"snowflake": "(?:--|//)", "databricks": "--"}
 STRING_QUOTES: dict[Dialect, str] = {"snowflake": "'", "databricks": "'\""}
@@ -57,8 +57,9 @@ def _token_pattern(dialect: Dialect) -> re.Pattern[str]:
     name = NAME_QUOTE[dialect]
     strings = [rf"[xX]?{q}(?:[^{q}\\]++|\\.?|{q}{q})*+{q}?" for q in STRING_QUOTES[dialect]]
     raw_strings = [r"[rR](?:'[^']*+'?|\"[^\"]*+\"?)"] if dialect == "databricks" else []
-    path = r"[^\s,;()'\"]"
-    locations = [rf'@(?:{path}|"[^"]*+")*+', rf"[a-zA-Z]\w{{1,9}}://{path}*+"] if dialect == "snowflake" else []
+    path = r"/[^\s,;()'\"]*+"
+    stage, url = rf'@(?:[\w$.%~]|"[^"]*+")*+(?:{path})?', rf"[a-zA-Z]\w{{1,9}}:/{path}"
+    locations = [stage, url] if dialect == "snowflake" else []
     constants = [*strings, *raw_strings, r"\$\$.*?(?:\$\$|\Z)", f"(?a:{NUMBER[dialect]})"]
     constants.append(rf"{name}(?:[^{name}]++|{name}{name})*+\Z")
     verbatim = [rf"{name}(?:[^{name}]++|{name}{name})*+{name}", *locations]

@@ -1,0 +1,79 @@
+"""Everything that a page shows is decided by its URL."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+import msgspec
+from msgspec import Meta, Struct
+from starlette.datastructures import QueryParams
+
+from dataq_dagster.catalog.dates import moment
+from dataq_dagster.model.errors import DataQError
+from dataq_dagster.model.vocabulary import RunStatus
+
+_PANEL = {"select": None, "to": None, "producer": None}
+
+Positive = Annotated[int, Meta(ge=1, le=1_000_000)]
+
+
+class Address(Struct, frozen=True):
+    view: Literal["overview", "upstream", "downstream", "impact"] = "overview"
+    node: str | None = None
+    q: str | None = None
+    project: str | None = None
+    connection: str | None = None
+    status: RunStatus | None = None
+    schema: str | None = None
+    depth: Positive | None = None
+    as_of: str | None = None
+    retired: bool = False
+    layout: Literal["graph", "schemas", "list"] = "graph"
+    large: bool = False
+    page: Positive = 1
+    open: tuple[str, ...] = ()
+    column: str | None = None
+    select: str | None = None  # the panel's table or column or, with `to`, the start of its edge
+    to: str | None = None
+    producer: str | None = None
+
+    @classmethod
+    def parse(cls, query: QueryParams) -> "Address":
+        given: dict[str, object] = {key: value for key, value in query.items() if value.strip()}
+        try:
+            return msgspec.convert(given | {"open": query.getlist("open")}, cls, strict=False)
+        except msgspec.ValidationError as error:
+            raise DataQError(f"This link has a mistake: {str(error).replace('$.', '')}.") from None
+
+    @property
+    def moment(self) -> datetime | None:
+        return moment(self.as_of) if self.as_of else None
+
+    @property
+    def filtered(self) -> bool:
+        return any([self.q, self.project, self.connection, self.status, self.schema])
+
+    def pairs(self, **changes: object) -> list[tuple[str, object]]:
+        """The query after some changes, less its defaults. Any change goes back to a list's first page."""
+        values = msgspec.structs.asdict(self) | {"page": 1} | changes
+        return [
+            (key, 1 if item is True else item)
+            for key, value in values.items()
+            if value is not None and value != getattr(_DEFAULT, key)
+            for item in (value if isinstance(value, tuple) else [value])
+        ]
+
+    def link(self, path: str = "lineage", **changes: object) -> str:
+        return f"{path}?{urlencode(self.pairs(**changes), safe=':/@')}"
+
+    def panel(self, **subject: str) -> str:
+        """The same graph beside another panel or, with no subject, none."""
+        return self.link("lineage", **{"page": self.page} | _PANEL | subject)
+
+    def focus(self, view: str, node: str | None) -> str:
+        """Another question, about the same day and in the same form."""
+        layout = "list" if self.layout == "list" else "graph"
+        return Address().link(view=view, node=node, as_of=self.as_of, retired=self.retired, layout=layout)
+
+
+_DEFAULT = Address()

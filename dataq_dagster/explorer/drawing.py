@@ -1,0 +1,144 @@
+"""A selection as a picture that stays legible: whole if it is small, else grouped or cut, and saying so."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from dataq_dagster.explorer.cards import Card, Row, element_id, table_card
+from dataq_dagster.explorer.layout import Box, Join, Layout, lay_out
+from dataq_dagster.explorer.network import Edge
+from dataq_dagster.explorer.selection import Selection
+from dataq_dagster.model.graph import Asset
+
+MAX_CARDS, MAX_CARDS_LARGE = 80, 300
+_WIRES_PER_CARD = 3
+
+
+class Wire(Struct):
+    join: Join
+    href: str
+    hint: str
+    classes: str
+
+    @property
+    def id(self) -> str:
+        return element_id(self.hint)
+
+
+class Drawing(Struct):
+    cards: list[Card]
+    wires: list[Wire]
+    layout: Layout
+    grouped: bool
+    left_out: list[str]
+
+
+def draw(selection: Selection) -> Drawing:
+    address = selection.address
+    limit = MAX_CARDS_LARGE if address.large else MAX_CARDS
+    schemas: dict[str, list[Asset]] = defaultdict(list)
+    for table in selection.tables:
+        schemas[selection.generation.place(table)[0]].append(table)
+
+    unnarrowed = not (selection.subject or selection.path or address.filtered or address.large)
+    grouped = address.layout == "schemas" or (unnarrowed and len(selection.tables) > limit and len(schemas) > 1)
+    cards, wires, left_out = _of_schemas(selection, schemas, limit) if grouped else _of_tables(selection, limit)
+    if len(wires) > (room := limit * _WIRES_PER_CARD):
+        left_out.append(f"Showing {room:,} of {len(wires):,} edges.")
+        wires = sorted(wires, key=lambda wire: "lit" not in wire.classes)[:room]
+    layout = lay_out(tuple(Box(card.width, card.heights) for card in cards), tuple(wire.join for wire in wires))
+    return Drawing(cards, wires, layout, grouped, left_out)
+
+
+def _of_tables(selection: Selection, limit: int) -> tuple[list[Card], list[Wire], list[str]]:
+    tables, left_out = _nearest(selection, limit)
+    index = {table: number for number, table in enumerate(tables)}
+    path, key = selection.path, selection.generation.key
+    lit_edges = [edge for edge in path.edges if index.keys() >= set(edge.pair)] if path else []
+    lit_columns: dict[Asset, set[str | None]] = defaultdict(set)
+    for node in [path.column, *(end for edge in lit_edges for end in (edge.source, edge.target))] if path else []:
+        lit_columns[node.asset].add(node.column)
+    cards = [table_card(selection, table, lit_columns[table]) for table in tables]
+
+    def wire(edge: Edge, emphasis: str) -> Wire:
+        source, target = (index[table] for table in edge.pair)
+        ends = key(edge.source), key(edge.target)
+        words = ["retired"] if edge.retired_at else list(dict.fromkeys([edge.kind or "", edge.confidence]))
+        selected = ends == (selection.address.select, selection.address.to)
+        return Wire(
+            Join(source, cards[source].row_of(edge.source.column), target, cards[target].row_of(edge.target.column)),
+            selection.address.panel(select=ends[0], to=ends[1]),
+            f"{ends[0]} to {ends[1]}: {', '.join(words)}",
+            " ".join([*words, emphasis, "selected" * selected]),
+        )
+
+    wires = []
+    lit_pairs = {edge.pair for edge in lit_edges}
+    for edge in selection.edges:
+        if index.keys() >= set(edge.pair) and edge.pair not in lit_pairs:
+            both_open = not path and all(cards[index[table]].is_open for table in edge.pair)
+            parts = selection.network.column_edges(edge.pair) if both_open else []
+            wires += (wire(part, "faded" if path else "") for part in parts or [edge])
+    return cards, wires + [wire(edge, "lit") for edge in lit_edges], left_out
+
+
+def _nearest(selection: Selection, limit: int) -> tuple[list[Asset], list[str]]:
+    """As many whole steps from the subject as fit. If not even one does, the tables that matter most."""
+    tables, total = selection.tables, len(selection.tables)
+    if total <= limit:
+        return sorted(tables), []
+    depth = sorted(tables.values())[limit] - 1
+    if depth >= 1:
+        kept = sorted(table for table, distance in tables.items() if distance <= depth)
+        return kept, [f"Showing {len(kept):,} of {total:,} tables, to a depth of {depth} of {max(tables.values())}."]
+    kept = list(dict.fromkeys(_by_interest(selection)))[:limit]
+    return sorted(kept), [f"Showing {limit:,} of {total:,} tables."]
+
+
+def _by_interest(selection: Selection) -> Iterator[Asset]:
+    """Each table is followed by its neighbours, so that a part of the graph still has edges."""
+    if selection.path:
+        yield selection.path.column.asset
+        yield from sorted(selection.path.tables & selection.tables.keys())
+    neighbours: dict[Asset, list[Asset]] = defaultdict(list)
+    for source, target in (edge.pair for edge in selection.edges):
+        neighbours[source].append(target)
+        neighbours[target].append(source)
+    first = selection.matches or selection.focus
+    for table in sorted(selection.tables, key=lambda table: (table not in first, selection.tables[table], table)):
+        yield table
+        yield from neighbours[table]
+
+
+def _of_schemas(
+    selection: Selection, schemas: dict[str, list[Asset]], limit: int
+) -> tuple[list[Card], list[Wire], list[str]]:
+    address, generation = selection.address, selection.generation
+    names = sorted(sorted(schemas, key=lambda name: -len(schemas[name]))[:limit])
+    index = {table: number for number, name in enumerate(names) for table in schemas[name]}
+    counts = Counter((index.get(edge.pair[0]), index.get(edge.pair[1])) for edge in selection.edges)
+
+    cards = []
+    for name in names:
+        tables = schemas[name]
+        inside = address.link(schema=name, layout="graph")
+        size = f"{len(tables):,} table{'s' * (len(tables) != 1)}"
+        card = Card(name, size, name, f"{name}: {size}", inside, "schema", "group")
+        card.restricted = any(table in generation.restricted for table in tables)
+        producers = {producer for table in tables for producer in selection.network.producers.get(table, ())}
+        if failed := sum(any(p["status"] == "failed" for p in generation.callers(each)) for each in producers):
+            link = address.link(schema=name, layout="graph", status="failed")
+            card.rows.append(Row(f"{failed:,} failed", link, f"What failed in {name}", "failed", "failed"))
+        cards.append(card)
+    wires = [
+        Wire(
+            Join(source, 0, target, 0),
+            address.link(schema=names[target], layout="list"),
+            f"{names[source]} to {names[target]}: {count:,} edge{'s' * (count != 1)}",
+            "",
+        )
+        for (source, target), count in counts.most_common()
+        if source is not None and target is not None and source != target
+    ]
+    return cards, wires, [f"Showing the {limit:,} largest of {len(schemas):,} schemas."] * (len(schemas) > limit)

@@ -1,0 +1,126 @@
+"""The published generation, held open with what every page needs from it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from functools import cached_property, lru_cache
+from threading import Lock
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from dataq_dagster import identity
+from dataq_dagster.catalog.coverage import Coverage, read_coverage
+from dataq_dagster.catalog.names import Subject, resolve
+from dataq_dagster.config import Settings
+from dataq_dagster.explorer.network import Network
+from dataq_dagster.lineage.flow import Node
+from dataq_dagster.model.errors import StoreError
+from dataq_dagster.model.graph import Asset
+from dataq_dagster.store.layout import Store
+from dataq_dagster.store.reader import current_generation, open_published
+
+Record = dict[str, Any]
+
+
+class Generation:
+    def __init__(self, db: DuckDBPyConnection) -> None:
+        self.db = db
+        [self.facts] = self.records("from generation")
+        datasets = self.records(
+            "select * exclude (owner), owners.owner from datasets join owners using (namespace, name) order by name"
+        )
+        self.datasets = {Asset(dataset["namespace"], dataset["name"]): dataset for dataset in datasets}
+        self.producers = {producer["producer_id"]: producer for producer in self.records("from producers")}
+        self._namesakes = Counter(asset.name for asset in self.datasets)
+        self._by_key = {self.key(asset): asset for asset in self.datasets}
+        self.network = lru_cache(maxsize=4)(self._read_network)
+
+    def records(self, sql: str, *parameters: object) -> list[Record]:
+        result = self.db.execute(sql, parameters)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def key(self, place: Asset | Node) -> str:
+        """The shortest whole name that `find` takes back to it."""
+        node = Node(*place)
+        shared = self._namesakes[node.name] > 1 and not node.label.startswith(node.namespace)
+        return f"{node.namespace}/{node.label}" if shared else node.label
+
+    def find(self, text: str) -> Subject:
+        return Subject.of(Node(*self._by_key[text])) if text in self._by_key else resolve(self.db, text)
+
+    def dataset(self, asset: Asset) -> Record:
+        return self.datasets.get(asset) or {"type": "table", "connection": None, "listed": False, "present": True}
+
+    def place(self, asset: Asset) -> tuple[str, str]:
+        """What holds it, such as its schema or bucket, and its own name."""
+        *holders, name = identity.split(asset.name)
+        if Node(*asset).label != asset.name or not holders:
+            return asset.namespace, asset.name
+        return identity.join(*holders), name
+
+    def callers(self, producer_id: str | None) -> list[Record]:
+        """A producer, then what runs it, and so on outwards."""
+        chain: list[Record] = []
+        while producer_id in self.producers and self.producers[producer_id] not in chain:
+            chain.append(self.producers[producer_id])
+            producer_id = chain[-1]["parent_id"]
+        return chain
+
+    def without_users(self, prose: str) -> str:
+        return self._users.sub("someone", prose)
+
+    @cached_property
+    def restricted(self) -> dict[Asset, dict[str | None, Record]]:
+        marks: dict[Asset, dict[str | None, Record]] = defaultdict(dict)
+        for mark in self.records("from restricted_columns where certain"):
+            marks[Asset(mark["namespace"], mark["name"])][mark["column_name"]] = mark
+        return dict(marks)
+
+    @cached_property
+    def opaque(self) -> dict[Asset, set[str]]:
+        sql = "select namespace, name, list(column_name) from coverage where class = 'opaque' group by all"
+        return {Asset(namespace, name): set(columns) for namespace, name, columns in self.db.execute(sql).fetchall()}
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return read_coverage(self.db)
+
+    @cached_property
+    def _users(self) -> re.Pattern[str]:
+        sql = "select user_name from user_usage union select last_user from loads"
+        names = sorted((name for (name,) in self.db.execute(sql).fetchall() if name), key=len, reverse=True)
+        return re.compile(rf"(?<![\w.])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?!\.?\w)", re.IGNORECASE)
+
+    def _read_network(self, as_of: datetime | None) -> Network:
+        return Network(self.db, as_of)
+
+
+class Follower:
+    """Moves to each new generation at the first request after its publish."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._store = Store(settings.store)
+        self._turn = Lock()  # neither a DuckDB connection nor Graphviz can be shared between threads
+        self._opened = ExitStack()
+        self._held: tuple[str | None, Generation] | None = None
+
+    @contextmanager
+    def latest(self) -> Iterator[Generation]:
+        with self._turn:
+            published = current_generation(self._store)
+            if self._held is None or self._held[0] != published:
+                self.close()
+                self._held = published, Generation(self._opened.enter_context(open_published(self._store)))
+            yield self._held[1]
+
+    def warm(self) -> None:
+        with suppress(StoreError), self.latest() as generation:
+            generation.network(None)
+
+    def close(self) -> None:
+        self._held = None
+        self._opened.close()

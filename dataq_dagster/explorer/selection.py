@@ -1,0 +1,156 @@
+"""Which tables and edges an address asks for, however they are then shown."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from dataq_dagster.catalog import questions
+from dataq_dagster.catalog.dates import beyond_the_log
+from dataq_dagster.catalog.names import Subject
+from dataq_dagster.explorer.address import Address
+from dataq_dagster.explorer.generation import Generation, Record
+from dataq_dagster.explorer.network import Edge, Network, Path
+from dataq_dagster.lineage.flow import Node
+from dataq_dagster.lineage.traversal import walk_tables
+from dataq_dagster.model.errors import DataQError
+from dataq_dagster.model.graph import Asset
+
+
+class Selection(Struct):
+    generation: Generation
+    address: Address
+    network: Network
+    subject: Subject | None = None
+    tables: dict[Asset, int] = {}  # each with its distance from the subject
+    matches: set[Asset] = set()  # those that pass the filters; the rest are there to show their surroundings
+    edges: list[Edge] = []
+    path: Path | None = None
+    answer: Sequence[questions.Related] = ()
+    notes: list[str] = []
+
+    @property
+    def focus(self) -> set[Asset]:
+        return {node.asset for node in self.subject.nodes} if self.subject else set()
+
+
+def select(generation: Generation, address: Address) -> Selection:
+    network = generation.network(address.moment)
+    selection = Selection(generation, address, network)
+    if address.view != "overview" and address.node:
+        _ask(selection, generation.find(address.node))
+    else:
+        _take_everything(selection)
+    if address.retired:
+        _add_retired(selection)
+    if address.filtered:
+        _filter(selection)
+    if address.column:
+        _light(selection, generation.find(address.column))
+
+    deletes = network.deletes if address.view == "impact" else {}
+    retired = network.retired if address.retired else {}
+    selection.edges = [
+        edge
+        for (source, target), edge in (retired | deletes | network.edges).items()
+        if source in selection.tables and target in selection.tables
+    ]
+    return selection
+
+
+def unplaced_producers(selection: Selection) -> list[Record]:
+    """Those with the wanted status that no table can show, such as a job that failed before it wrote anything."""
+    if not selection.address.status or selection.subject:
+        return []
+    placed = {p["producer_id"] for table in selection.network.producers for p in _producers(selection, table)}
+    return [
+        producer
+        for producer in selection.generation.producers.values()
+        if producer["status"] == selection.address.status == "failed" and producer["producer_id"] not in placed
+        if selection.address.project in (None, producer["project"])
+        if selection.address.connection in (None, producer["connection"])
+    ]
+
+
+def _take_everything(selection: Selection) -> None:
+    generation, address, network = selection.generation, selection.address, selection.network
+    linked = {table for pair in network.edges for table in pair} | set(network.producers)
+    alone = {asset for asset, dataset in generation.datasets.items() if dataset["present"]} - linked
+    selection.notes = beyond_the_log(generation.db, address.moment)
+    if address.node:
+        selection.subject = generation.find(address.node)
+    selection.tables = dict.fromkeys(sorted(linked | selection.focus | (alone if address.q else set())), 0)
+
+
+def _ask(selection: Selection, subject: Subject) -> None:
+    db, address = selection.generation.db, selection.address
+    question = {"upstream": questions.upstream, "downstream": questions.downstream}.get(address.view)
+    answer = (question or questions.impact)(db, subject, as_of=address.moment)
+    selection.subject, selection.notes = subject, answer.notes
+    selection.answer = [row for row in answer.rows if row.distance <= (address.depth or row.distance)]
+    selection.tables = dict.fromkeys(sorted(selection.focus), 0)
+    for row in sorted(selection.answer, key=lambda row: row.distance):
+        selection.tables.setdefault(Asset(row.namespace, row.name), row.distance)
+    if subject.kind == "column":
+        upwards = address.view == "upstream"
+        selection.path = selection.network.path(subject.nodes[0], up=upwards, down=not upwards)
+
+
+def _add_retired(selection: Selection) -> None:
+    current, view = dict(selection.tables), selection.address.view
+    for source, target in selection.network.retired:
+        near, far = (target, source) if view == "upstream" else (source, target)
+        if view == "overview":
+            selection.tables |= {source: 0, target: 0}
+        elif near in current:
+            selection.tables.setdefault(far, current[near] + 1)
+
+
+def _filter(selection: Selection) -> None:
+    selection.matches = matches = {table for table in _search(selection) if _passes(selection, table)}
+    if selection.address.status:
+        below = walk_tables(selection.network.flow, [Node(*table) for table in matches], down=True)
+        around = {reach.node.asset for reach in below}
+    else:
+        pairs = [*selection.network.edges, *(selection.network.retired if selection.address.retired else ())]
+        around = {table for pair in pairs if not matches.isdisjoint(pair) for table in pair}
+    kept = matches | around | (selection.focus if matches else set())
+    selection.tables = {table: distance for table, distance in selection.tables.items() if table in kept}
+    selection.answer = [row for row in selection.answer if (row.namespace, row.name) in kept]
+
+
+def _search(selection: Selection) -> list[Asset]:
+    """By the names of tables and producers or, if none fits, of columns."""
+    text = (selection.address.q or "").strip().casefold()
+
+    def fits(*names: str) -> bool:
+        return any(text in name.casefold() for name in names)
+
+    return [
+        table
+        for table in selection.tables
+        if fits(Node(*table).label, *(producer["name"] for producer in _producers(selection, table)))
+    ] or [table for table in selection.tables if fits(*(node.label for node in selection.network.flow.nodes(table)))]
+
+
+def _passes(selection: Selection, table: Asset) -> bool:
+    generation, address = selection.generation, selection.address
+    producers = list(_producers(selection, table))
+    return (
+        address.connection in (None, generation.dataset(table)["connection"])
+        and address.schema in (None, generation.place(table)[0])
+        and address.project in (None, *(producer["project"] for producer in producers))
+        and address.status in (None, *(producer["status"] for producer in producers))
+    )
+
+
+def _producers(selection: Selection, table: Asset) -> Iterator[Record]:
+    for producer_id in selection.network.producers.get(table, ()):
+        yield from selection.generation.callers(producer_id)
+
+
+def _light(selection: Selection, column: Subject) -> None:
+    if column.kind != "column":
+        raise DataQError(f"{column.label} is not a column.")
+    selection.path = selection.network.path(column.nodes[0])
+    for table in sorted(selection.path.tables):
+        selection.tables.setdefault(table, 0)

@@ -1,0 +1,48 @@
+// Every link and form works without this file. With it, the graph and the keyboard's focus stay in place.
+import { pin, place } from "./viewport.js";
+
+let latest;
+
+async function show(url, { settle = place, remember = true } = {}) {
+  const request = (latest = fetch(url).then((response) => response.text()));
+  const html = await request.catch(() => location.assign(url));
+  if (request !== latest || !html) return;
+  const page = new DOMParser().parseFromString(html, "text/html");
+  const focused = document.activeElement.id;
+  if (remember) history.pushState(null, "", url);
+  document.title = page.title;
+  document.body.replaceWith(page.body);
+  settle();
+  (document.getElementById(focused) ?? document.querySelector("main"))?.focus({ preventScroll: true });
+}
+
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='lineage?'], a.skip");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  if (link.matches(".skip")) return document.querySelector(link.getAttribute("href")).focus();
+  const anchor = link.matches("[data-stay]") && (link.closest(".card, .wire") ?? document.querySelector(".card"));
+  show(link.getAttribute("href"), anchor ? { settle: pin(anchor) } : {});
+});
+
+addEventListener("submit", (event) => {
+  event.preventDefault();
+  const filled = [...new FormData(event.target)].filter(([, value]) => value);
+  show(`${event.target.getAttribute("action")}?${new URLSearchParams(filled)}`);
+});
+
+// A date is typed a digit at a time, and each digit is a change.
+addEventListener("change", ({ target }) => {
+  if (target.matches("select, [type=checkbox], [type=date]") && target.validity.valid) target.form.requestSubmit();
+});
+
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector(".panel .close")?.click();
+  if (event.key === "/" && !event.target.matches("input")) {
+    event.preventDefault();
+    document.getElementById("search")?.select();
+  }
+});
+
+addEventListener("popstate", () => show(location.href, { remember: false }));
+place();

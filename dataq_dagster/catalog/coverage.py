@@ -4,6 +4,8 @@ from duckdb import DuckDBPyConnection
 from msgspec import Struct
 
 from dataq_dagster.catalog.names import Subject
+from dataq_dagster.lineage.coverage import OPEN_CAUSES
+from dataq_dagster.lineage.flow import Node
 from dataq_dagster.model.vocabulary import Confidence
 
 
@@ -74,6 +76,12 @@ def read_column_coverage(db: DuckDBPyConnection, subject: Subject | None = None)
         select namespace, name, column_name, class, cause, reason
         from coverage join data.columns using (namespace, name, column_name) order by namespace, name, position
     """
-    wanted = subject and set(subject.nodes)
+    wanted = set(subject.nodes) if subject else None
     rows = db.execute(sql).fetchall()
     return [ColumnCoverage(*row) for row in rows if wanted is None or {row[:3], (*row[:2], None)} & wanted]
+
+
+def columns_without_writer(db: DuckDBPyConnection) -> list[tuple[Node, str]]:
+    """The published columns that may hold data from anywhere, each with the reason."""
+    sql = "select namespace, name, column_name, reason from coverage where list_contains(?, cause) order by all"
+    return [(Node(*row[:3]), row[3]) for row in db.execute(sql, [list(OPEN_CAUSES)]).fetchall()]

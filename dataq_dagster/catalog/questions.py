@@ -1,7 +1,6 @@
 """What feeds something, what it feeds, and what a change to it would touch."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Generic, TypeVar
 
@@ -9,18 +8,16 @@ from duckdb import DuckDBPyConnection
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from dataq_dagster.catalog.dates import beyond_the_log
 from dataq_dagster.catalog.flow import read_flow
 from dataq_dagster.catalog.names import Subject
+from dataq_dagster.catalog.notes import downstream_notes, upstream_notes
+from dataq_dagster.catalog.readers import queried_by, table_readers
 from dataq_dagster.catalog.reasons import reason
-from dataq_dagster.lineage.coverage import OPEN_CAUSES
-from dataq_dagster.lineage.flow import Flow, Kind, Node
+from dataq_dagster.lineage.flow import Kind, Node
 from dataq_dagster.lineage.traversal import KINDS, Reach, walk_down, walk_tables, walk_up
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.model.vocabulary import Confidence
 from dataq_dagster.model.wording import some
-
-READER_DAYS = 30
 
 Row = TypeVar("Row")
 
@@ -63,9 +60,8 @@ def upstream(
         reaches = walk_up(flow, subject.nodes, depth=depth)
     else:
         reaches = walk_tables(flow, subject.nodes, down=False, depth=depth)
-    seen = {*subject.nodes, *(reach.node for reach in reaches)}
-    notes = [*_standing(db, subject, as_of), *_opaque_origins(db, seen), *_left_out(flow, seen, down=False)]
-    return Answer(_related(_reportable(flow, subject, reaches), down=False), notes)
+    notes = upstream_notes(db, flow, subject, reaches, as_of)
+    return Answer(_related(_reportable(subject, reaches), down=False), notes)
 
 
 def downstream(
@@ -82,8 +78,8 @@ def downstream(
         reaches = walk_down(flow, subject.nodes, depth=depth)
     else:
         reaches = walk_tables(flow, subject.nodes, down=True, depth=depth)
-    rows = _related(_reportable(flow, subject, reaches), down=True)
-    return Answer(rows, _downstream_notes(db, flow, subject, reaches, as_of))
+    rows = _related(_reportable(subject, reaches), down=True)
+    return Answer(rows, downstream_notes(db, flow, subject, reaches, as_of))
 
 
 def impact(
@@ -102,53 +98,24 @@ def impact(
         contracts[tuple(place)].append(rule)
     restricted = set(db.execute("select namespace, name, column_name from restricted_columns where certain").fetchall())
     owners = {row[:2]: row[2] for row in db.execute("from owners where owner is not null").fetchall()}
-    readers = _readers(db, as_of)
+    readers = table_readers(db, as_of)
 
     rows = []
-    for row in _related(_reportable(flow, subject, reaches, both_kinds=not whole), down=True):
+    for row in _related(_reportable(subject, reaches, both_kinds=not whole), down=True):
         asset, node = (row.namespace, row.name), (row.namespace, row.name, row.column)
         facts = (contracts.get(node, []), node in restricted, owners.get(asset), readers.get(asset, []))
         rows.append(Affected(*astuple(row), *facts))  # type: ignore[call-arg]
-    notes = _downstream_notes(db, flow, subject, reaches, as_of)
-    if not whole and not rows and (direct := column_readers(db, subject.nodes[0], as_of)):
+    notes = downstream_notes(db, flow, subject, reaches, as_of)
+    if not whole and not rows and (direct := queried_by(db, subject.nodes[0], as_of)):
         notes.insert(0, f"No load or view uses it, but queries by {some(direct)} read it.")
     return Answer(rows, notes)
-
-
-_LATELY = f"""
-day <= coalesce($at::timestamptz::date, day)
-and day > (select least(log_end, $at::timestamptz)::date - {READER_DAYS} from generation)
-"""
-
-
-def column_readers(db: DuckDBPyConnection, node: Node, as_of: datetime | None = None) -> list[str]:
-    """Users who lately ran a query that names a column or, with no column, reads the table. `*` names none."""
-    sql = f"""
-        select coalesce(user_name, 'an unknown user') from data.read_tables
-        join data.reads using (shape) left join data.read_shapes using (shape)
-        where namespace = $namespace and name = $name and {_LATELY} and ($column::varchar is null or (
-            list_contains(column_names, $column) and coalesce(contains(lower(sql), lower($column)), true)
-        ))
-        group by all order by sum(queries) desc, 1
-    """
-    return [user for (user,) in db.execute(sql, node._asdict() | {"at": as_of}).fetchall()]
-
-
-def _readers(db: DuckDBPyConnection, as_of: datetime | None) -> dict[tuple[str, str], list[str]]:
-    sql = f"""
-        select namespace, name, list(user_name order by queries desc, user_name) from (
-            select namespace, name, user_name, sum(queries) as queries from user_usage
-            where user_name is not null and {_LATELY} group by all
-        ) group by all
-    """
-    return {(namespace, name): users for namespace, name, users in db.execute(sql, {"at": as_of}).fetchall()}
 
 
 def _assets(subject: Subject) -> list[Asset]:
     return [node.asset for node in subject.nodes]
 
 
-def _reportable(flow: Flow, subject: Subject, reaches: list[Reach], *, both_kinds: bool = False) -> list[Reach]:
+def _reportable(subject: Subject, reaches: list[Reach], *, both_kinds: bool = False) -> list[Reach]:
     """The strongest path to each node. A table's rows are reported only where none of its columns is."""
     own = set() if subject.kind == "connection" else set(subject.nodes)
     kept: dict[object, Reach] = {}
@@ -179,51 +146,3 @@ def _related(reaches: list[Reach], *, down: bool) -> list[Related]:
         for r in reaches
         if r.previous
     ]
-
-
-def _downstream_notes(
-    db: DuckDBPyConnection, flow: Flow, subject: Subject, reaches: list[Reach], as_of: datetime | None
-) -> list[str]:
-    seen = {*subject.nodes, *(reach.node for reach in reaches)}
-    notes = [*_standing(db, subject, as_of), *_left_out(flow, seen, down=True)]
-    sql = "select distinct name from coverage where list_contains(?, cause) order by name"
-    own = {node.name for node in subject.nodes}
-    if tables := [name for (name,) in db.execute(sql, [OPEN_CAUSES]).fetchall() if name not in own]:
-        notes.append(f"Columns of {some(tables)} have no known inputs, and may depend on it too. See `dataq coverage`.")
-    return notes
-
-
-def _standing(db: DuckDBPyConnection, subject: Subject, as_of: datetime | None) -> Iterator[str]:
-    yield from beyond_the_log(db, as_of)
-    if subject.kind != "connection" and as_of is None:
-        gone = """
-            select not present or (count(column_name) > 0 and not bool_or(column_name = $column))
-            from data.datasets left join data.columns using (namespace, name)
-            where namespace = $namespace and name = $name group by present
-        """
-        if db.execute(gone, subject.nodes[0]._asdict()).fetchall() == [(True,)]:
-            yield f"{subject.label} no longer exists. Ask about an earlier date to see its lineage."
-
-
-def _opaque_origins(db: DuckDBPyConnection, seen: set[Node]) -> Iterator[str]:
-    places: dict[tuple[str, str], list[str]] = defaultdict(list)
-    sql = "select namespace, name, column_name, reason from coverage where class = 'opaque' order by all"
-    for namespace, name, column, why in db.execute(sql).fetchall():
-        if (namespace, name, column) in seen or (namespace, name, None) in seen:
-            places[name, why].append(column)
-    for (name, why), columns in places.items():
-        yield f"{name} may have more inputs today, for {some(columns)}: {why}."
-
-
-def _left_out(flow: Flow, seen: set[Node], *, down: bool) -> Iterator[str]:
-    reached = {node.asset for node in seen}
-    beyond = {
-        Node(*far).label
-        for asset in (() if flow.see_all else reached)
-        for writer in (flow.readers if down else flow.writers)[asset]
-        for link in writer.inputs
-        if (link.left_out or writer.left_out) and (not down or link.source == asset)
-        if (far := writer.target if down else link.source) not in reached
-    }
-    if beyond:
-        yield f"Edges {'to' if down else 'from'} {some(sorted(beyond))} are left out of the graph; --all follows them."

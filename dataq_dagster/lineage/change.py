@@ -1,7 +1,7 @@
 """What proposed statements would leave behind, once their renames, swaps and short-lived tables are played out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,6 +28,13 @@ class Outcome(Struct):
     unknown_tables: list[str] = []
     calls: list[str] = []  # of procedures that the change does not define
 
+    def tables(self) -> set[str]:
+        """Every table that it writes, reads or alters."""
+        places = [*self.lost, *self.retyped, *(place for pair in self.renamed for place in pair)]
+        names = [name for write in self.writes for name in (write.target, *write.sources)]
+        names += [read.deletes_from for read in self.reads if read.deletes_from]
+        return {*names, *self.emptied, *(name for name, _ in places)}
+
 
 @dataclass(eq=False)
 class _Table:
@@ -36,7 +43,11 @@ class _Table:
     columns: tuple[str, ...] = ()
     published: bool = False
     temporary: bool = False
-    hides: "_Table | None" = field(default=None, repr=False)
+    hides: "_Table | None" = None
+
+    @property
+    def made_here(self) -> bool:
+        return "\0" in self.key
 
 
 class Rehearsal:
@@ -51,6 +62,8 @@ class Rehearsal:
         self._procedures: set[str] = set()
         self._bodies: list[Outcome] = []
         self._so_far = Outcome()
+        self.recognised: set[str] = set()
+        """The published tables that the effects have named."""
 
     @property
     def tables(self) -> dict[str, tuple[str, ...]]:
@@ -112,6 +125,7 @@ class Rehearsal:
                 inner._procedures, inner._streams = self._procedures, dict(self._streams)
                 inner.play(body)
                 self._bodies += inner.outcomes()
+                self.recognised |= self._published.keys() & inner.recognised
 
     def _play_names(self, effect: Effect) -> None:
         match effect:
@@ -143,6 +157,7 @@ class Rehearsal:
             if identity.is_table(name):
                 self._so_far.unknown_tables.append(name)
             return self._by_key.setdefault(name, _Table(name, name))
+        self.recognised |= self._published.keys() & {name}
         return self._live[name]
 
     def _real(self, name: str) -> _Table | None:
@@ -150,7 +165,7 @@ class Rehearsal:
         return table.hides if table and table.temporary else table
 
     def _create(self, create: effects.Create) -> None:
-        old = self._live.get(create.name)
+        old = self._find(create.name) if create.name in self._live else None
         if old and (old.temporary or not create.temporary):
             if not create.if_not_exists:
                 old.columns = create.columns or ()
@@ -190,6 +205,7 @@ class Rehearsal:
                 self._so_far.unknown_tables.append(name)
 
     def _vacate(self, name: str) -> _Table | None:
+        self.recognised |= self._published.keys() & {name}
         table = self._live.pop(name, None)
         if table and table.hides:
             self._live[name] = table.hides
@@ -205,15 +221,14 @@ class Rehearsal:
     def _lasting_writes(self) -> Iterator[Write]:
         read = {source for write in self._so_far.writes for source in write.sources if source != write.target}
         fillers: dict[str, list[Write]] = {}
-        for write in self._so_far.writes:
-            table = self._by_key[write.target]
-            write = pass_through(write, fillers)
-            made_here, alive = table.key != table.name and not table.published, self._live.get(table.name) is table
-            if made_here:
+        for written in self._so_far.writes:
+            write, table = pass_through(written, fillers), self._by_key[written.target]
+            short_lived = table.made_here and self._real(table.name) is not table
+            if short_lived:
                 fillers.setdefault(table.key, []).append(write)
             # A temporary table that nothing here reads is left for whatever comes next in the session.
-            if not made_here or self._real(table.name) is table or (alive and table.key not in read):
-                names = {key: self._by_key[key].name for key in write.sources if not self._by_key[key].published}
+            if not short_lived or (self._live.get(table.name) is table and table.key not in read):
+                names = {key: self._by_key[key].name for key in write.sources if self._by_key[key].made_here}
                 yield _relabelled(write, names, table.name)
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from dataq_dagster.catalog.names import Subject
-from dataq_dagster.catalog.questions import READER_DAYS, Affected, impact
+from dataq_dagster.catalog.questions import Affected, impact
+from dataq_dagster.catalog.readers import READER_DAYS
 from dataq_dagster.cli.asking import all_option, as_of_option, label, print_answer, published, subject_named
 from dataq_dagster.cli.options import config_option, json_option
 from dataq_dagster.cli.output import print_table, say
@@ -52,10 +53,8 @@ def _print(subject: Subject, rows: list[Affected], paths: bool) -> None:
     tables = {Node(row.namespace, row.name).label: row for row in rows}
     protected = {label(row): bool(row.contracts) for row in rows if row.column}
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(row.kind for row in rows).items())
-    say(
-        f"\n{subject.label} reaches {counted(len(protected), 'column')} in {counted(len(tables), 'table')}. Paths: {kinds}."
-    )
-    say(f"Columns with a contract rule: {sum(protected.values()):,} of {len(protected):,}.")
+    say(f"\n{subject.label} reaches {counted(len(protected), 'column')} in {counted(len(tables), 'table')}.")
+    say(f"Paths: {kinds}. Columns with a contract rule: {sum(protected.values()):,} of {len(protected):,}.")
 
     if people := [(table, row.owner, some(row.read_by)) for table, row in tables.items() if row.owner or row.read_by]:
         say()

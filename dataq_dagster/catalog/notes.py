@@ -1,0 +1,68 @@
+"""What an answer could not see."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from duckdb import DuckDBPyConnection
+
+from dataq_dagster.catalog.coverage import columns_without_writer
+from dataq_dagster.catalog.dates import beyond_the_log
+from dataq_dagster.catalog.names import Subject
+from dataq_dagster.lineage.flow import Flow, Node
+from dataq_dagster.lineage.traversal import Reach
+from dataq_dagster.model.wording import some
+
+
+def upstream_notes(
+    db: DuckDBPyConnection, flow: Flow, subject: Subject, reaches: list[Reach], as_of: datetime | None
+) -> list[str]:
+    seen = {*subject.nodes, *(reach.node for reach in reaches)}
+    return [*_standing(db, subject, as_of), *_opaque_origins(db, seen), *_left_out(flow, seen, down=False)]
+
+
+def downstream_notes(
+    db: DuckDBPyConnection, flow: Flow, subject: Subject, reaches: list[Reach], as_of: datetime | None
+) -> list[str]:
+    seen = {*subject.nodes, *(reach.node for reach in reaches)}
+    notes = [*_standing(db, subject, as_of), *_left_out(flow, seen, down=True)]
+    own = {node.name for node in subject.nodes}
+    if tables := sorted({node.name for node, _ in columns_without_writer(db)} - own):
+        notes.append(f"Columns of {some(tables)} have no known inputs, and may depend on it too. See `dataq coverage`.")
+    return notes
+
+
+def _standing(db: DuckDBPyConnection, subject: Subject, as_of: datetime | None) -> Iterator[str]:
+    yield from beyond_the_log(db, as_of)
+    if subject.kind != "connection" and as_of is None:
+        gone = """
+            select not present or (count(column_name) > 0 and not bool_or(column_name = $column))
+            from data.datasets left join data.columns using (namespace, name)
+            where namespace = $namespace and name = $name group by present
+        """
+        if db.execute(gone, subject.nodes[0]._asdict()).fetchall() == [(True,)]:
+            yield f"{subject.label} no longer exists. Ask about an earlier date to see its lineage."
+
+
+def _opaque_origins(db: DuckDBPyConnection, seen: set[Node]) -> Iterator[str]:
+    places: dict[tuple[str, str], list[str]] = defaultdict(list)
+    sql = "select namespace, name, column_name, reason from coverage where class = 'opaque' order by all"
+    for namespace, name, column, why in db.execute(sql).fetchall():
+        if (namespace, name, column) in seen or (namespace, name, None) in seen:
+            places[name, why].append(column)
+    for (name, why), columns in places.items():
+        yield f"{name} may have more inputs today, for {some(columns)}: {why}."
+
+
+def _left_out(flow: Flow, seen: set[Node], *, down: bool) -> Iterator[str]:
+    reached = {node.asset for node in seen}
+    beyond = {
+        Node(*far).label
+        for asset in (() if flow.see_all else reached)
+        for writer in (flow.readers if down else flow.writers)[asset]
+        for link in writer.inputs
+        if (link.left_out or writer.left_out) and (not down or link.source == asset)
+        if (far := writer.target if down else link.source) not in reached
+    }
+    if beyond:
+        yield f"Edges {'to' if down else 'from'} {some(sorted(beyond))} are left out of the graph; --all follows them."

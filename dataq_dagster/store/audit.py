@@ -1,0 +1,42 @@
+"""The gate's append-only audit, and the starting point of the watch on restricted edges."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import msgspec
+
+from dataq_dagster.store.layout import Store
+from dataq_dagster.store.state import open_state
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
+    change: str | None
+
+
+Kind = TypeVar("Kind", bound=Event)
+
+
+def append(store: Store, event: Event) -> None:
+    with open_state(store) as db:
+        row = (event.__struct_config__.tag, event.change, msgspec.json.encode(event).decode())
+        db.execute("insert into audit (event, change, record) values (?, ?, ?)", row)
+
+
+def read_events(store: Store, kind: type[Kind], change: str = "") -> list[Kind]:
+    """Oldest first. `change` is a change's id, or the start of one."""
+    if not store.state.exists():
+        return []
+    sql = "select record from audit where event = ?1 and substr(coalesce(change, ''), 1, length(?2)) = ?2 order by id"
+    with open_state(store) as db:
+        rows = db.execute(sql, (kind.__struct_config__.tag, change)).fetchall()
+    return [msgspec.json.decode(record, type=kind) for (record,) in rows]
+
+
+def read_watch_start(store: Store) -> set[str]:
+    with open_state(store) as db:
+        return {key for (key,) in db.execute("select key from watch_start")}
+
+
+def extend_watch_start(store: Store, keys: Iterable[str]) -> None:
+    with open_state(store) as db:
+        db.executemany("insert or ignore into watch_start values (?)", ((key,) for key in keys))

@@ -1,13 +1,24 @@
 """The warehouses to read."""
 
-from typing import Annotated, ClassVar, Literal
+import re
+from typing import Annotated, ClassVar, Literal, Self
+from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from dataq_dagster import identity
 from dataq_dagster.config.base import Patterns, RelativePath, Section
 from dataq_dagster.model.vocabulary import Dialect
+
+
+def _names_a_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("expected the name of an environment variable, in capitals, and never the secret itself")
+    return name
+
+
+Variable = Annotated[str, AfterValidator(_names_a_variable)]
 
 
 class Exclusions(Section):
@@ -46,14 +57,37 @@ class _Connection(Section):
     max_tables: int = Field(default=2000, ge=1)
     lookback_days: int = Field(default=35, ge=1, le=365)
     exclude: Exclusions = Exclusions()
+    token_env: Variable | None = Field(default=None, description="The variable that holds an access token.")
+    host: str | None = Field(default=None, description="Another host to connect to, as for a private link.")
+    port: int | None = Field(default=None, ge=1, le=65535, description="Another port to connect to.")
+    protocol: Literal["https", "http"] | None = Field(default=None, description="By default https.")
+    timeout_seconds: int = Field(default=900, ge=1, description="How long one query may take.")
+
+    ways_to_sign_in: ClassVar[tuple[str, ...]]
+
+    @model_validator(mode="after")
+    def _signs_in_one_way(self) -> Self:
+        chosen = [key for key in self.ways_to_sign_in if getattr(self, key)]
+        if len(chosen) > 1:
+            raise ValueError(f"keep only one of {' and '.join(chosen)}")
+        return self
 
 
 class SnowflakeConnection(_Connection):
     dialect: ClassVar[Dialect] = "snowflake"
+    ways_to_sign_in = ("private_key_path", "private_key_env", "password_env", "token_env")
 
     type: Literal["snowflake"]
     account: str = Field(min_length=1)
     database: str = Field(min_length=1)
+    user: str | None = Field(default=None, description="Who to sign in as.")
+    role: str | None = Field(default=None, description="By default, the user's own.")
+    warehouse: str | None = Field(default=None, description="Where queries run. By default, the user's own.")
+    private_key_path: RelativePath | None = Field(default=None, description="A PEM file with the user's private key.")
+    private_key_env: Variable | None = Field(default=None, description="The variable that holds that key instead.")
+    private_key_password_env: Variable | None = Field(default=None, description="The variable with its passphrase.")
+    password_env: Variable | None = Field(default=None, description="The variable that holds the password.")
+    max_lineage_seeds: int = Field(default=500, ge=0, description="How many tables GET_LINEAGE is asked about.")
 
     @property
     def namespace(self) -> str:
@@ -72,9 +106,21 @@ class SnowflakeConnection(_Connection):
 class UnityCatalogConnection(_Connection):
     dialect: ClassVar[Dialect] = "databricks"
     skipped_catalogs: ClassVar[tuple[str, ...]] = ("system", "samples", "__databricks_internal")
+    ways_to_sign_in = ("token_env", "client_secret_env")
 
     type: Literal["unity_catalog"]
     workspace_url: str = Field(min_length=1)
+    warehouse_id: str | None = Field(default=None, description="The SQL warehouse where queries run.")
+    client_id: str | None = Field(default=None, description="A service principal's application id, for OAuth.")
+    client_secret_env: Variable | None = Field(default=None, description="The variable that holds its OAuth secret.")
+    inline_results: bool = Field(default=False, description="Fetch results through the API, not from cloud storage.")
+
+    @property
+    def address(self) -> str:
+        """Where to connect. Unlike the namespace, it follows `host`, `port` and `protocol`."""
+        url = urlsplit(self.workspace_url if "://" in self.workspace_url else f"https://{self.workspace_url}")
+        port = self.port or url.port
+        return f"{self.protocol or url.scheme}://{self.host or url.hostname}" + (f":{port}" if port else "")
 
     @property
     def namespace(self) -> str:

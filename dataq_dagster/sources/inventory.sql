@@ -43,9 +43,12 @@ from kept left join gathered using (database, schema, short_name)
 order by database, schema, short_name;
 
 create view definitions as
-select full_name(database, schema, short_name) as name, last(sql) as sql, 'view' as kind
+select full_name(database, schema, short_name) as name, first(sql) as sql, 'view' as kind
 from listed_views
 where not is_blank(sql)
 group by database, schema, short_name
 union all
-select name, last(sql), 'pipe' from listed_pipes where not is_blank(sql) group by name;
+select name, first(sql), 'pipe' from listed_pipes where not is_blank(sql) group by name;
+
+create view undefined as
+from kept anti join definitions using (name) where type in ('view', 'materialized_view', 'dynamic_table');

@@ -1,11 +1,14 @@
 """A passing DuckDB database with a table for each of a warehouse's views, typed alike wherever the rows came from."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from typing import Any
 
 import duckdb
+import pyarrow as pa
+from duckdb.func import FunctionNullHandling
 
 from dataq_dagster import identity
 from dataq_dagster.model.engine import scratch_database
@@ -24,16 +27,17 @@ class Scratch:
         self.rejected: Counter[View] = Counter()
         self.files: dict[str, str] = {}
         self.skipped_files = False
+        self._numbers = count()
         db.execute(f"create macro full_name(a, b, c) as {identity.join_sql('a', 'b', 'c')}")
         db.execute(sql_file("macros.sql"))
         for view in views:
             columns = ", ".join(f"{column} {_type(kind)}" for column, kind in view.columns.items())
             db.execute(f"create table held_{view.name} ({columns}); create view {view.name} as from held_{view.name}")
 
-    def add(self, view: View, query: str) -> None:
-        """Copy in rows that `typed` selects."""
-        self.db.execute(f"insert into held_{view.name} {query}")
+    def add(self, view: View, query: str) -> int:
+        """Copy in the rows that `typed` selects, and count them."""
         self.supplied.add(view)
+        return int(self.value(f"insert into held_{view.name} {query}"))
 
     def link(self, view: View, queries: Iterable[str]) -> None:
         """Show these rows too, and leave them in their files."""
@@ -50,21 +54,36 @@ class Scratch:
     def types(self, relation: str) -> dict[str, str]:
         return {name: column_type for name, column_type, *_ in self.rows(f"describe from {relation}")}
 
+    def function(self, function: Callable[[str], object], returns: str) -> str:
+        """The name under which SQL can call a Python function of one text."""
+        name = f"python_{next(self._numbers)}"
+        self.db.create_function(name, function, ["varchar"], returns, null_handling=FunctionNullHandling.SPECIAL)
+        return name
+
     def define_location(self) -> None:
-        """Give SQL `location(url)`. It is Python, so it is there only for the logs that need it."""
-        self.db.create_function("location", identity.location, ["varchar"], "varchar")
+        """Give SQL `location(url)`. Calling Python takes a while to set up, so only the logs that need it do."""
+        self.db.execute(f"create macro location(url) as {self.function(identity.location, 'varchar')}(url)")
 
 
 @contextmanager
 def open_scratch(views: Iterable[View]) -> Iterator[Scratch]:
-    # DuckDB's messages quote the data that they stumbled on, so only their class is passed on.
     try:
-        with scratch_database() as db:
+        with _classified_errors(), scratch_database() as db:
             yield Scratch(db, views)
+    except SourceError as error:
+        error.__context__ = None  # Dagster prints it even when it is suppressed, and a driver's text can hold a token.
+        raise
+
+
+@contextmanager
+def _classified_errors() -> Iterator[None]:
+    """DuckDB's messages quote the data that they stumbled on, so only their class is passed on."""
+    try:
+        yield
     except duckdb.OutOfMemoryException:
         advice = "The rows did not fit in memory and the temporary folder. Free some disk, or read fewer days at once."
         raise SourceError("out_of_space", advice, retryable=True) from None
-    except (duckdb.Error, OSError) as error:
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
         advice = (
             f"The rows could not be read to the end ({type(error).__name__}). "
             "Check that no file of the export is damaged or still being written, and that the disk has room."
@@ -88,7 +107,9 @@ def converted(heading: str, found_type: str, kind: Kind) -> str:
     if found_type.startswith(("STRUCT", "MAP")) or found_type.endswith("]"):
         return f"to_json({column})"
     if kind == "id" and not found_type.endswith(("INT", "INTEGER")):
-        return rf"regexp_replace({column}::varchar, '\.0+$', '')"
+        return rf"regexp_replace({column}::varchar, '\.0+$|^nan$', '')"
+    if kind == "count" and found_type == "VARCHAR":  # A count is whole, so any other mark in it groups thousands.
+        column = rf"regexp_replace({column}, '[.,]0{{1,2}}$|[\s.,\x{{a0}}]', '', 'g')"
     return f"try_cast({column} as {_type(kind)})"
 
 

@@ -21,6 +21,20 @@ class View:
     defaults: dict[str, str] = field(default_factory=dict)  # SQL over the other columns, for one that is absent
     spellings: dict[str, str] = field(default_factory=dict)  # another heading, such as SHOW's, to its column
 
+    @property
+    def queried(self) -> list[str]:
+        """The columns to ask a warehouse for. `deleted` is only for sifting exports of ACCOUNT_USAGE."""
+        return [column for column in self.columns if column != "deleted"]
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that must have a value in every row."""
+        return [column for column in self.required if self.columns[column] != "sql"]
+
+    @property
+    def usable(self) -> str:
+        return " and ".join(f"{column} is not null" for column in self.keys)
+
     def match(self, headings: Iterable[str]) -> dict[str, str]:
         """Each column that is there, to its heading. Case and spacing do not matter."""
         own = {plain_name(heading): heading for heading in reversed(list(headings))}

@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from zlib import crc32
 
-from dataq_dagster.config import Connection
+from dataq_dagster.config.connections import ExportFormat
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.log import Window
@@ -21,8 +21,8 @@ _QUALIFIER = re.compile(r".*(account_usage|information_schema|system.access|syst
 class ExportFolder:
     lag = timedelta(0)
 
-    def __init__(self, folder: Path, connection: Connection, warehouse: Warehouse) -> None:
-        self._folder, self._format, self._warehouse = folder, connection.export_format, warehouse
+    def __init__(self, folder: Path, options: ExportFormat, warehouse: Warehouse) -> None:
+        self._folder, self._format, self._warehouse = folder, options, warehouse
 
     def load_tables(self, scratch: Scratch) -> None:
         files = self._files()

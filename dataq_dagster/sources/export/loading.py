@@ -10,8 +10,9 @@ import pyarrow.parquet as pq
 from dataq_dagster.config.connections import ExportFormat
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.sources.export.files import ExportFile, Rows, format_of, parquet_rows, text_rows
-from dataq_dagster.sources.export.values import Values
-from dataq_dagster.sources.scratch import Scratch, typed
+from dataq_dagster.sources.export.ids import refuse_rounded_ids
+from dataq_dagster.sources.export.times import time_sql
+from dataq_dagster.sources.scratch import Scratch, converted, typed
 from dataq_dagster.sources.views import View
 
 
@@ -45,27 +46,35 @@ def _usable_rows(scratch: Scratch, view: View, file: ExportFile, rows: Rows, opt
     found = view.match(types)
     if lacking := view.lacks(types):
         raise file.error(f"it has no column {', '.join(lacking).upper()}. Export it with the view's own column names.")
-    values = Values(scratch, file, rows.relation, options)
-    read = {name: values.read(heading, types[heading], view.columns[name]) for name, heading in found.items()}
-    query = typed(view, rows.relation, read)
-    needed = [name for name in view.required if view.columns[name] != "sql"]
-    usable = " and ".join(f"{name} is not null" for name in needed) or "true"
-    counts = ["count(*)", f"count(*) filter ({usable})", *(f"count({name})" for name in needed)]
-    [(total, kept, *filled)] = scratch.rows(f"select {', '.join(counts)} from ({query})")
-
-    causes = [
-        f"{total - n:,} with no readable {name.upper()}" for name, n in zip(needed, filled, strict=True) if n < total
-    ]
-    if rows.malformed:
-        causes.append(f"{rows.malformed:,} malformed, the first at row {rows.first_malformed:,}")
-    if causes and not kept:
-        raise file.error(f"none of its rows can be used: {'; '.join(causes)}. Export it again.")
-    if causes:
-        rejected = total - kept + rows.malformed
-        scratch.rejected[view] += rejected
-        message = f"{file.name}: rejected {rejected:,} of {total + rows.malformed:,} rows: {'; '.join(causes)}."
-        scratch.notes.append(Note("rejected_rows", message))
+    values = {}
+    for name, heading in found.items():
+        kind = view.columns[name]
+        if kind == "id":
+            refuse_rounded_ids(scratch, file, rows.relation, heading)
+        if kind == "time":
+            values[name] = time_sql(scratch, file, rows.relation, heading, options)
+        else:
+            values[name] = converted(heading, types[heading], kind)
+    query = typed(view, rows.relation, values)
     if "execution_status" in view.columns and "execution_status" not in found:
         message = f"{file.name} has no EXECUTION_STATUS, so a statement with no error message counts as a success."
         scratch.notes.append(Note("no_status", message))
-    return f"from ({query}) where {usable}" if causes else query
+    return f"from ({query}) where {view.usable}" if _count_rejects(scratch, view, file, rows, query) else query
+
+
+def _count_rejects(scratch: Scratch, view: View, file: ExportFile, rows: Rows, query: str) -> int:
+    counts = ["count(*)", f"count(*) filter ({view.usable})", *(f"count({name})" for name in view.keys)]
+    [(total, kept, *filled)] = scratch.rows(f"select {', '.join(counts)} from ({query})")
+    rejected = total - kept + rows.malformed
+    if not rejected:
+        return 0
+    lacking = {name: total - count for name, count in zip(view.keys, filled, strict=True) if count < total}
+    causes = [f"{count:,} with no readable {name.upper()}" for name, count in lacking.items()]
+    if rows.malformed:
+        causes.append(f"{rows.malformed:,} malformed, the first at row {rows.first_malformed:,}")
+    if not kept:
+        raise file.error(f"none of its rows can be used: {'; '.join(causes)}. Export it again.")
+    scratch.rejected[view] += rejected
+    message = f"{file.name}: rejected {rejected:,} of {kept + rejected:,} rows: {'; '.join(causes)}."
+    scratch.notes.append(Note("rejected_rows", message))
+    return int(rejected)

@@ -1,0 +1,36 @@
+"""Ids that have been through a float. Different sessions would pass for one, so such a file is refused."""
+
+from dataq_dagster.sources.export.files import ExportFile
+from dataq_dagster.sources.scratch import Scratch, quoted
+
+_EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
+_ZEROS_BEYOND_CHANCE = 6
+
+
+def refuse_rounded_ids(scratch: Scratch, file: ExportFile, relation: str, heading: str) -> None:
+    column, found_type = quoted(heading), scratch.types(relation)[heading]
+    if found_type in _EXACT_BELOW:
+        limit = _EXACT_BELOW[found_type]
+        rounded = scratch.value(f"select bool_or(isfinite({column}) and {column} >= {limit}) from {relation}")
+    else:
+        rounded = found_type == "VARCHAR" and _looks_rounded(scratch, relation, column)
+    if rounded:
+        raise file.error(
+            f"the ids in {heading.upper()} have been rounded, as by a spreadsheet, so different ones now look alike. "
+            "Use the original file, or export that column as text."
+        )
+
+
+def _looks_rounded(scratch: Scratch, relation: str, column: str) -> bool:
+    """A spreadsheet shows a long number with an exponent, or turns every digit after the fifteenth into a zero."""
+    return bool(
+        scratch.value(rf"""
+            select bool_or(exponent) or (bool_and(trim(tail, '0') = '') and sum(length(tail)) >= {_ZEROS_BEYOND_CHANCE})
+            from (
+                select
+                    regexp_full_match(id, '\d([.,]\d+)?[eE]\+\d+') as exponent,
+                    regexp_extract(id, '^\d{{15}}(\d+)(\.0+)?$', 1) as tail
+                from (select distinct {column} as id from {relation})
+            )
+        """)
+    )

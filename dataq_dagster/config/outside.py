@@ -35,8 +35,12 @@ WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 class DbtProject(Section):
     manifest: RelativePath = Field(description="manifest.json, or the target or project folder that holds it.")
-    run_results: RelativePath | None = Field(None, description="By default, the run_results.json beside the manifest.")
-    connection: str | None = Field(None, description="Where the models are built, if several connections could be.")
+    run_results: RelativePath | None = Field(
+        default=None, description="By default, the run_results.json beside the manifest."
+    )
+    connection: str | None = Field(
+        default=None, description="Where the models are built, if several connections could be."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -46,20 +50,29 @@ class DbtProject(Section):
 
 class Pipeline(Section):
     name: str = Field(min_length=1, description="The producer's name. For SQL files it defaults to their path's.")
-    type: Annotated[PipelineType, BeforeValidator(_keyword)] = Field("transform", description="What it does.")
-    project: str | None = Field(None, description="The project or team that owns it.")
-    connection: str | None = Field(None, description="The connection that plain table names belong to.")
-    source: Patterns = Field((), description="What it reads: tables, `connection:table`, URLs or an email address.")
-    target: str | None = Field(None, description="The table or location that it writes.")
-    columns: dict[str, Patterns] = Field({}, description="Each target column's source columns; [] for a constant.")
-    filters: Patterns = Field((), description="Source columns that decide which rows arrive.")
-    s3_endpoint: WebAddress | None = Field(None, description="The server behind its s3:// locations, if not AWS.")
-    sql: Paths = Field((), description="SQL files, or folders of them.")
-    dialect: Annotated[Dialect | None, BeforeValidator(_keyword)] = Field(
-        None, description="The dialect of its SQL and names, where no connection gives one."
+    type: Annotated[PipelineType, BeforeValidator(_keyword)] = Field(default="transform", description="What it does.")
+    project: str | None = Field(default=None, description="The project or team that owns it.")
+    connection: str | None = Field(default=None, description="The connection that plain table names belong to.")
+    source: Patterns = Field(
+        default=(), description="What it reads: tables, `connection:table`, URLs or an email address."
     )
-    database: str | None = Field(None, description="The database or catalog in which short names resolve.")
-    default_schema: str | None = Field(None, alias="schema", description="The schema in which short names resolve.")
+    target: str | None = Field(default=None, description="The table or location that it writes.")
+    columns: dict[str, Patterns] = Field(
+        default={}, description="Each target column's source columns; [] for a constant."
+    )
+    filters: Patterns = Field(default=(), description="Source columns that decide which rows arrive.")
+    s3_endpoint: WebAddress | None = Field(
+        default=None, description="The server behind its s3:// locations, if not AWS."
+    )
+    sql: Paths = Field(default=(), description="SQL files, or folders of them.")
+    dialect: Annotated[Dialect | None, BeforeValidator(_keyword)] = Field(
+        default=None,
+        description="The dialect of its SQL and names, where no connection gives one. By default snowflake.",
+    )
+    database: str | None = Field(default=None, description="The database or catalog in which short names resolve.")
+    default_schema: str | None = Field(
+        default=None, alias="schema", description="The schema in which short names resolve."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -81,8 +94,8 @@ class Pipeline(Section):
 
 
 class EmitTarget(Section):
-    url: WebAddress | None = Field(None, description="An OpenLineage server. Its key is $OPENLINEAGE_API_KEY.")
-    file: RelativePath | None = Field(None, description="A JSON Lines file, which each emit replaces.")
+    url: WebAddress | None = Field(default=None, description="An OpenLineage server. Its key is $OPENLINEAGE_API_KEY.")
+    file: RelativePath | None = Field(default=None, description="A JSON Lines file, which each emit replaces.")
 
     @model_validator(mode="after")
     def _is_one_place(self) -> Self:
@@ -92,7 +105,11 @@ class EmitTarget(Section):
 
 
 class OutsideSettings(Section):
-    dbt: Annotated[tuple[DbtProject, ...], BeforeValidator(_sections)] = Field((), description="dbt projects to read.")
-    openlineage_events: Paths = Field((), description="Files of OpenLineage events, or folders of them.")
-    openlineage_emit: EmitTarget | None = Field(None, description="Where `dataq emit` and its asset send lineage.")
-    pipelines: tuple[Pipeline, ...] = Field((), description="Producers that report nothing themselves.")
+    dbt: Annotated[tuple[DbtProject, ...], BeforeValidator(_sections)] = Field(
+        default=(), description="dbt projects to read."
+    )
+    openlineage_events: Paths = Field(default=(), description="Files of OpenLineage events, or folders of them.")
+    openlineage_emit: EmitTarget | None = Field(
+        default=None, description="Where `dataq emit` and its asset send lineage."
+    )
+    pipelines: tuple[Pipeline, ...] = Field(default=(), description="Producers that report nothing themselves.")

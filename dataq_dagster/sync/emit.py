@@ -75,7 +75,9 @@ def _transport(url: str | None) -> Transport:
     try:
         client = OpenLineageClient()
     except Exception as error:  # Each transport has its own errors, and their text may quote a secret.
-        raise DataQError(f"The environment's OpenLineage transport cannot be set up ({type(error).__name__}).") from None
+        raise DataQError(
+            f"The environment's OpenLineage transport cannot be set up ({type(error).__name__})."
+        ) from None
     if client.transport.kind == "noop":
         raise DataQError("OpenLineage is switched off by OPENLINEAGE_DISABLED or a noop transport. Nothing was sent.")
     if client.transport.kind == "console":

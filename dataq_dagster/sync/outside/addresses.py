@@ -37,7 +37,9 @@ def reported_address(namespace: str, name: str) -> Asset:
         return Asset(identity.location(f"{root}/"), folder)
     if url := _URL.fullmatch(namespace):
         is_endpoint = _TYPES.get(url[1].lower()) == "endpoint"
-        return Asset(_server(url) + url[3].rstrip("/"), name.partition("?")[0].strip("/") or "/" if is_endpoint else name)
+        return Asset(
+            _server(url) + url[3].rstrip("/"), name.partition("?")[0].strip("/") or "/" if is_endpoint else name
+        )
     return Asset(namespace, name)
 
 

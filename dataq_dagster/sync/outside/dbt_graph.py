@@ -1,15 +1,17 @@
 """A dbt project's lineage: columns from compiled SQL, tests as contract rules, and exposures as consumers."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from dataq_dagster.model.effects import Context, Reading, Write
 from dataq_dagster.model.graph import Asset, Contract, Dataset, Graph, Link, Load, Producer, Unread
+from dataq_dagster.model.vocabulary import DEFINED_TYPES
 from dataq_dagster.sync.outside.dbt_landing import Exposure, Model, Project
 from dataq_dagster.sync.outside.names import Names, Warehouse, stored_parts
-from dataq_dagster.sync.outside.readings import Outcome, Text, load_of
-
-_DEFINED = ("view", "materialized_view", "dynamic_table")
+from dataq_dagster.sync.outside.readings import Text
+from dataq_dagster.sync.outside.writes import with_write
 
 
 def warehouse_of(project: Project, connection: str | None, names: Names) -> Warehouse:
@@ -18,17 +20,18 @@ def warehouse_of(project: Project, connection: str | None, names: Names) -> Ware
     return replace(names.warehouse(connection, project.dialect, database), dialect=project.dialect)
 
 
-def model_text(model: Model, project: Project, warehouse: Warehouse) -> Text | None:
-    if model.sql is None:
-        return None
-    return Text(warehouse.namespace, project.dialect, model.sql, defines=warehouse.table(model.relation).name)
+def model_texts(project: Project, warehouse: Warehouse) -> dict[str, Text]:
+    return {
+        key: Text(warehouse.namespace, Context(project.dialect), model.sql, warehouse.table(model.relation).name)
+        for key, model in project.models.items()
+        if model.sql
+    }
 
 
-def dbt_graph(project: Project, warehouse: Warehouse, outcomes: dict[Text, Outcome], names: Names) -> Graph:
-    graph = Graph()
+def dbt_graph(project: Project, warehouse: Warehouse, readings: Mapping[Text, list[Reading]], names: Names) -> Graph:
+    graph, texts = Graph(), model_texts(project, warehouse)
     for key, model in project.models.items():
-        text = model_text(model, project, warehouse)
-        graph.add(_model_graph(key, model, outcomes[text] if text else None, warehouse, names))
+        graph.add(_model_graph(key, model, readings[texts[key]][0] if key in texts else Reading(), warehouse, names))
     for test in project.tests:
         table = warehouse.table(test.relation)
         graph.contracts.append(Contract(table, test.column and names.column(table, test.column), test.rule, "dbt"))
@@ -37,10 +40,10 @@ def dbt_graph(project: Project, warehouse: Warehouse, outcomes: dict[Text, Outco
     return graph
 
 
-def _model_graph(key: str, model: Model, outcome: Outcome | None, warehouse: Warehouse, names: Names) -> Graph:
+def _model_graph(key: str, model: Model, reading: Reading, warehouse: Warehouse, names: Names) -> Graph:
     target = warehouse.table(model.relation)
-    load = _load(f"dbt:{key}", model, target, outcome, warehouse, names)
-    dataset = names.dataset(target, model.materialized if model.materialized in _DEFINED else "table", warehouse)
+    load = _load(f"dbt:{key}", model, target, reading, warehouse, names)
+    dataset = names.dataset(target, model.materialized if model.materialized in DEFINED_TYPES else "table", warehouse)
     producer = Producer(
         f"dbt:{key}",
         f"dbt_{model.kind}",
@@ -54,43 +57,42 @@ def _model_graph(key: str, model: Model, outcome: Outcome | None, warehouse: War
     load = replace(load, id=f"dbt:{key}:{warehouse.namespace}/{target.name}")
     sources = [names.dataset(link.source, warehouse=warehouse) for link in load.links]
     unread = [
-        Unread(f"dbt {key}", problem.code, problem.reason, target, model.sql)
-        for problem in (outcome.problems if outcome else ())
+        Unread(f"dbt {key}", problem.code, f"dbt {key}: {problem.reason}", target, model.sql)
+        for problem in reading.problems
     ]
     return Graph([load], [producer], [dataset, *sources], unread=unread)
 
 
-def _load(
-    producer_id: str, model: Model, target: Asset, outcome: Outcome | None, warehouse: Warehouse, names: Names
-) -> Load:
+def _load(producer_id: str, model: Model, target: Asset, reading: Reading, warehouse: Warehouse, names: Names) -> Load:
     parents = [warehouse.table(parent) for parent in model.parents]
     load = Load("", producer_id, target, "dbt", confidence="verified" if model.has_run else "inferred")
     if model.kind == "seed":  # Its rows are typed into a file, so every column is a constant.
         load = replace(load, written=tuple(names.columns.get(target, ())) or None)
-    elif outcome and outcome.writes:
-        load = load_of(outcome.writes[0], load, warehouse.namespace)
-        load = replace(load, problem=outcome.problems[0].reason if outcome.problems else None)
+    elif reading.effects and isinstance(reading.effects[0], Write):
+        load = with_write(load, reading.effects[0], warehouse.namespace)
         # dbt may know of a parent that this compilation does not read, such as one in an incremental branch.
         read = {link.source for link in load.links}
         unseen = [Link(parent, confidence="inferred") for parent in parents if parent not in read]
-        load = replace(load, links=(*load.links, *unseen))
+        load = replace(
+            load, links=(*load.links, *unseen), problem=next((found.reason for found in reading.problems), None)
+        )
     else:
         load = replace(
             load,
             links=tuple(Link(parent, confidence=load.confidence) for parent in parents),
             confidence=load.confidence if parents else "opaque",
             complete=bool(parents),
-            problem=_why_unread(model, outcome),
+            problem=_why_unread(model, reading),
         )
-    defined = model.materialized in _DEFINED
+    defined = model.materialized in DEFINED_TYPES
     rebuilt = model.materialized == "table" or model.kind == "seed"
     mode = "definition" if defined else "rebuild" if rebuilt else "append"
     return replace(load, mode=mode, sql=model.sql, last_seen=model.succeeded_at)
 
 
-def _why_unread(model: Model, outcome: Outcome | None) -> str:
-    if outcome:
-        return outcome.problems[0].reason if outcome.problems else "its compiled SQL is not a query"
+def _why_unread(model: Model, reading: Reading) -> str:
+    if reading.problems:
+        return reading.problems[0].reason
     return "it is a Python model" if model.python else "the manifest has no compiled SQL for it; run `dbt compile`"
 
 

@@ -165,7 +165,7 @@ def _tests(test: dbt.Node, nodes: Mapping[str, dbt.Node]) -> list[Test]:
 
 
 def _exposure(node: dbt.Node, nodes: Mapping[str, dbt.Node]) -> Exposure:
-    owner = node.owner and (node.owner.name or node.owner.email)
+    owner = (node.owner.name or node.owner.email) if node.owner else None
     return Exposure(
         node.name,
         node.type or "application",

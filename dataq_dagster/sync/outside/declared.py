@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataq_dagster import identity
 from dataq_dagster.config.outside import Pipeline
 from dataq_dagster.model.graph import Asset, ColumnLink, Graph, Link, Load, Producer, Unread
+from dataq_dagster.model.vocabulary import EdgeKind, Subtype
 from dataq_dagster.sync.outside.addresses import typed_address
 from dataq_dagster.sync.outside.landing import digest
 from dataq_dagster.sync.outside.names import Names, Warehouse
@@ -48,13 +49,14 @@ def declared_graph(pipeline: Pipeline, names: Names) -> Graph:
         written=tuple(filter(None, feeds)) or None,
         problem=faults[0] if faults else None,
     )
-    datasets = [names.dataset(asset, warehouse=warehouse) for asset, warehouse in ends if warehouse]
-    connection = next((dataset.connection for dataset in reversed(datasets)), None)
+    datasets = [names.dataset(asset, warehouse=warehouse) for asset, warehouse in ends]
+    connection = next((dataset.connection for dataset in reversed(datasets) if dataset.connection), None)
     producer = Producer(
         producer_id(pipeline), pipeline.type, pipeline.name, connection, pipeline.project, degraded=bool(faults)
     )
-    unread = [Unread(f"pipeline {pipeline.name}", "bad_setting", fault, target) for fault in faults]
-    return Graph([load], [producer], [dataset for dataset in datasets if dataset.connection], unread=unread)
+    origin = f"Pipeline {pipeline.name}"
+    unread = [Unread(origin, "bad_setting", f"{origin}: {fault}", target) for fault in faults]
+    return Graph([load], [producer], datasets, unread=unread)
 
 
 def _find(text: str, pipeline: Pipeline, names: Names) -> tuple[Asset, Warehouse | None]:
@@ -86,8 +88,8 @@ def _mapped_columns(
         except _MappingError as error:
             faults.append(str(error))
             continue
-        link = ColumnLink("", name, "direct", "identity" if copies and len(used) == 1 else "transformation")
-        kind, subtype = (link.kind, link.subtype) if name else ("indirect", "filter")
+        kind: EdgeKind = "direct" if name else "indirect"
+        subtype: Subtype = "filter" if not name else "identity" if copies and len(used) == 1 else "transformation"
         feeds[name] = [(source, ColumnLink(column, name, kind, subtype, "inferred")) for source, column in used]
     if copies and target not in names.columns:
         names.learn(target, [name for name in feeds if name])
@@ -114,7 +116,9 @@ def _source_column(written: str, sources: Sequence[Asset], names: Names) -> tupl
     """`COLUMN`, or `TABLE.COLUMN` with as much of the table's name as tells the sources apart."""
     *table, column = identity.split(written)
     suffix = "." + identity.join(*table).lower()
-    holders = [source for source in sources if not table or f".{source.name.replace('/', '.')}".lower().endswith(suffix)]
+    holders = [
+        source for source in sources if not table or f".{source.name.replace('/', '.')}".lower().endswith(suffix)
+    ]
     if len(holders) > 1:
         holders = [
             source

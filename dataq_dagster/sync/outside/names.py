@@ -32,6 +32,12 @@ class Warehouse(Struct, frozen=True):
         database = connection.stored_database if isinstance(connection, SnowflakeConnection) else None
         return cls(connection.namespace, connection.dialect, connection.name, database)
 
+    @property
+    def sql_dialect(self) -> Dialect:
+        if self.dialect is None:
+            raise SourceError("bad_setting", f"add `dialect`, since the connection {self.connection} is not known.")
+        return self.dialect
+
     def table(self, written: str, database: str | None = None, schema: str | None = None) -> Asset:
         """The table that SQL would mean by this name."""
         parts = stored_parts(written, self.dialect)
@@ -61,10 +67,12 @@ class Names:
         self, settings: Settings, remembered: Mapping[str, Warehouse], columns: Mapping[Asset, Sequence[str]]
     ) -> None:
         self.columns = dict(columns)
-        self._listed = frozenset(columns)
+        self._listed = {asset for asset, names in columns.items() if names}
         self._warehouses = [Warehouse.of(connection) for connection in settings.connections]
         self._by_connection = {**remembered, **{str(found.connection).lower(): found for found in self._warehouses}}
-        self._dialects = {pipeline.dialect for pipeline in settings.pipelines if pipeline.dialect}
+        self._usual_dialect: Dialect = next(
+            (given.dialect for given in settings.pipelines if given.dialect), "snowflake"
+        )
         self._in_any_case = {(asset.namespace, asset.name.lower()): asset for asset in columns}
         self._databases = {(namespace, identity.split(name)[0]) for namespace, name in self._in_any_case}
 
@@ -75,10 +83,7 @@ class Names:
             return self._by_connection.get(connection.lower(), placeholder)
         fitting = [found for found in self._warehouses if dialect in (None, found.dialect)]
         if not fitting:
-            dialects = {dialect} if dialect else self._dialects
-            if len(dialects) != 1:
-                raise SourceError("bad_setting", "add `dialect: snowflake` or `dialect: databricks`.")
-            [dialect] = dialects
+            dialect = dialect or self._usual_dialect
             return Warehouse(_LOCAL[dialect], dialect)
         wanted = (database or "").strip('"`').lower()
         fitting = (
@@ -123,13 +128,11 @@ class Names:
         folded = identity.fold(bare, dialect, quoted=bare != written) if dialect else bare
         return folded if folded in known else next((name for name in known if name.lower() == bare.lower()), folded)
 
-    def learn(self, asset: Asset, columns: Sequence[str]) -> bool:
-        """Note the columns of a table that no inventory lists. True if that is news."""
-        if asset in self._listed or tuple(self.columns.get(asset, ())) == tuple(columns):
-            return False
-        self.columns[asset] = columns
-        self._in_any_case.setdefault((asset.namespace, asset.name.lower()), asset)
-        return True
+    def learn(self, asset: Asset, columns: Sequence[str]) -> None:
+        """Note the columns of a table, unless an inventory has them."""
+        if columns and not self.is_listed(asset):
+            self.columns[asset] = tuple(dict.fromkeys(columns))
+            self._in_any_case.setdefault((asset.namespace, asset.name.lower()), asset)
 
     def is_listed(self, asset: Asset) -> bool:
         return asset in self._listed

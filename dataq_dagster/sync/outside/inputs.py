@@ -1,0 +1,93 @@
+"""The outside inputs that the settings list, and where each one lands."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from dataq_dagster.config import Settings
+from dataq_dagster.config.outside import DbtProject, OutsideSettings, Pipeline
+from dataq_dagster.model.errors import SourceError
+from dataq_dagster.model.inventory import Note
+from dataq_dagster.store.layout import Store, locked
+from dataq_dagster.sync.outside.dbt_landing import Project, read_project
+from dataq_dagster.sync.outside.declared import connections_named
+from dataq_dagster.sync.outside.event_landing import Events, read_event_files
+from dataq_dagster.sync.outside.landing import Slot, digest, landing_folder
+from dataq_dagster.sync.outside.names import Names, Warehouse
+from dataq_dagster.sync.outside.script_landing import Scripts, read_scripts
+
+
+class Declarations(Struct):
+    fingerprint: str  # of the outside settings, so that a change to them is a change to what has landed
+    warehouses: dict[str, Warehouse]  # every connection ever seen, so that a removed one keeps its namespace
+
+
+def declarations_slot(store: Store) -> Slot[Declarations]:
+    return Slot(landing_folder(store) / "settings.json", "dataq.yaml", Declarations)
+
+
+def dbt_slot(store: Store, project: DbtProject) -> Slot[Project]:
+    return Slot.of(store, "dbt", project.manifest, Project)
+
+
+def events_slot(store: Store, given: Path) -> Slot[Events]:
+    return Slot.of(store, "events", given, Events)
+
+
+def scripts_slot(store: Store, given: Path) -> Slot[Scripts]:
+    return Slot.of(store, "sql", given, Scripts)
+
+
+def land_inputs(settings: Settings) -> list[Note]:
+    store = Store(settings.store)
+    store.prepare()
+    with locked(landing_folder(store)):
+        declarations = declarations_slot(store)
+        notes = declarations.land(partial(_declare, settings))
+        declared = declarations.landed().content
+        names = Names(settings, declared.warehouses if declared else {}, {})
+        wanted = {declarations.path}
+        for project in settings.dbt:
+            notes += dbt_slot(store, project).land(partial(read_project, project))
+            wanted.add(dbt_slot(store, project).path)
+        for given in settings.openlineage_events:
+            notes += events_slot(store, given).land(partial(read_event_files, given))
+            wanted.add(events_slot(store, given).path)
+        for pipeline in settings.pipelines:
+            for given in pipeline.sql:
+                notes += scripts_slot(store, given).land(partial(_read_scripts, given, pipeline, names))
+                wanted.add(scripts_slot(store, given).path)
+        for removed in set(landing_folder(store).iterdir()) - wanted:
+            removed.unlink()
+    return list(dict.fromkeys(notes))
+
+
+def _read_scripts(
+    given: Path, pipeline: Pipeline, names: Names, earlier: Scripts | None, faults: list[Note]
+) -> Scripts:
+    try:
+        dialect = pipeline.dialect or names.warehouse(pipeline.connection, None, pipeline.database).sql_dialect
+    except SourceError as error:
+        raise SourceError(error.kind, f"Pipeline {pipeline.name}: {error.advice}") from None
+    return read_scripts(given, dialect, earlier, faults)
+
+
+def _declare(settings: Settings, earlier: Declarations | None, faults: list[Note]) -> Declarations:
+    present = {connection.name.lower(): Warehouse.of(connection) for connection in settings.connections}
+    faults += [
+        Note("unknown_connection", f"{user} refers to '{name}', which is not in `connections`. It is a placeholder.")
+        for user, name in dict.fromkeys(_connections_used(settings))
+        if name.lower() not in present
+    ]
+    fingerprint = digest(settings.model_dump_json(include={"dbt", "openlineage_events", "pipelines"}))
+    return Declarations(fingerprint, (earlier.warehouses if earlier else {}) | present)
+
+
+def _connections_used(settings: OutsideSettings) -> Iterator[tuple[str, str]]:
+    for project in settings.dbt:
+        if project.connection:
+            yield "A dbt project", project.connection
+    for pipeline in settings.pipelines:
+        yield from ((f"Pipeline {pipeline.name}", name) for name in connections_named(pipeline))

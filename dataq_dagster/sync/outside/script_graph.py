@@ -1,0 +1,114 @@
+"""The lineage of a pipeline's SQL files. None of it was seen to run, so all of it is inferred."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dataq_dagster import identity
+from dataq_dagster.config.outside import Pipeline
+from dataq_dagster.lineage.script import final_writes
+from dataq_dagster.model import effects
+from dataq_dagster.model.effects import Context, Effect, Reading
+from dataq_dagster.model.graph import Asset, Graph, Link, Load, Producer, Unread
+from dataq_dagster.sync.outside.declared import producer_id
+from dataq_dagster.sync.outside.landing import digest
+from dataq_dagster.sync.outside.names import Names, Warehouse, stored_parts
+from dataq_dagster.sync.outside.readings import Text, effects_of
+from dataq_dagster.sync.outside.script_landing import Scripts
+from dataq_dagster.sync.outside.writes import with_write
+
+
+class SqlFile(Struct, frozen=True):
+    pipeline: Pipeline
+    warehouse: Warehouse
+    path: Path
+    name: str
+    lines: list[int]
+    text: Text
+
+    def asset(self, name: str) -> Asset:
+        return identity.locate(self.warehouse.namespace, name, s3_endpoint=self.pipeline.s3_endpoint)
+
+
+def sql_files(pipeline: Pipeline, warehouse: Warehouse, given: Path, scripts: Scripts) -> Iterator[SqlFile]:
+    dialect = warehouse.sql_dialect
+    database, schema = (
+        next(iter(stored_parts(name or "", dialect)), None) for name in (pipeline.database, pipeline.default_schema)
+    )
+    context = Context(dialect, database or warehouse.database, schema)
+    for name, script in scripts.files.items():
+        path = given if name == given.name else given / name
+        text = Text(warehouse.namespace, context, script.sql)
+        yield SqlFile(pipeline, warehouse, path, path.relative_to(given.parent).as_posix(), script.lines, text)
+
+
+def script_graph(files: Sequence[SqlFile], readings: Mapping[Text, list[Reading]], names: Names) -> Graph:
+    graph = Graph()
+    for namespace in dict.fromkeys(file.warehouse.namespace for file in files):
+        together = [file for file in files if file.warehouse.namespace == namespace]
+        # A stream or stage that one file makes is known to all.
+        everything = effects_of(statement for file in together for statement in readings[file.text])
+        aliases = [effect for effect in everything if isinstance(effect, effects.Stream | effects.Stage)]
+        tables = names.tables_in(namespace)
+        for file in together:
+            script = list(effects_of(readings[file.text]))
+            writes = final_writes([*aliases, *script], known_tables=tables)
+            graph.add(_file_graph(file, script, writes, _unread(file, readings[file.text]), names))
+    return graph
+
+
+def _file_graph(
+    file: SqlFile, script: Sequence[Effect], writes: Sequence[effects.Write], unread: list[Unread], names: Names
+) -> Graph:
+    pipeline, warehouse = file.pipeline, file.warehouse
+    parent = Producer(producer_id(pipeline), "sql", pipeline.name, warehouse.connection, pipeline.project)
+    producer = Producer(
+        f"{parent.id}/{file.name}",
+        "sql_file",
+        file.name,
+        warehouse.connection,
+        pipeline.project,
+        file.text.sql,
+        parent.id,
+        degraded=bool(unread),
+    )
+
+    def load(target: str, content: object) -> Load:
+        asset = file.asset(target)
+        key = f"settings:{digest(producer.id, asset, content)}"
+        return Load(key, producer.id, asset, "settings", confidence="inferred", sql=file.text.sql)
+
+    loads = [
+        with_write(
+            load(write.target, (write.template, write.sources)), write, warehouse.namespace, pipeline.s3_endpoint
+        )
+        for write in writes
+    ]
+    for effect in _with_bodies(script):
+        if isinstance(effect, effects.Opaque) and effect.target:
+            links = tuple(Link(file.asset(source), confidence="opaque", role="suspected") for source in effect.sources)
+            blank = load(effect.target, effect.sources)
+            loads.append(replace(blank, links=links, confidence="opaque", complete=False, problem=effect.reason))
+    types = {effect.name: effect.type for effect in script if isinstance(effect, effects.Create)}
+    mentioned = dict.fromkeys(asset for load in loads for asset in (load.target, *(link.source for link in load.links)))
+    datasets = [names.dataset(asset, types.get(asset.name), warehouse) for asset in mentioned]
+    return Graph(loads, [parent, producer] if loads or unread else [], datasets, unread=unread)
+
+
+def _with_bodies(script: Iterable[Effect]) -> Iterator[Effect]:
+    for effect in script:
+        yield effect
+        if isinstance(effect, effects.Routine):
+            yield from _with_bodies(effect.body)
+
+
+def _unread(file: SqlFile, statements: Sequence[Reading]) -> list[Unread]:
+    # Scrubbing can hide statements that were in a string, and then their lines no longer match.
+    lines = file.lines if len(file.lines) == len(statements) else [0] * len(statements)
+    return [
+        Unread(str(file.path), problem.code, f"{file.path}{f':{line}' if line else ''}: {problem.reason}")
+        for line, statement in zip(lines, statements, strict=True)
+        for problem in statement.problems
+    ]

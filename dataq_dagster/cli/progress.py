@@ -1,15 +1,17 @@
 """A progress bar that shows only on a terminal, and is gone once its work is done."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from dataq_dagster.sync import results
+
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[str, int, int | None], None] | None]:
+def progress_bar(title: str) -> Iterator[results.Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return

@@ -8,6 +8,7 @@ import dagster as dg
 from dataq_dagster.config import Settings
 from dataq_dagster.defs.extraction import CATCH_UP_TAG, first_day
 from dataq_dagster.defs.health import step_key
+from dataq_dagster.store.landing import Landing
 from dataq_dagster.store.layout import Store
 from dataq_dagster.sync.health import read_health
 from dataq_dagster.sync.publish import landed_fingerprint
@@ -106,7 +107,7 @@ def publish_automation(
         # A read that found nothing new is published too: it is what shows that the generation is still fresh.
         latest_reads = context.instance.get_latest_materialization_events(landed)
         reads = [event.timestamp for key in landed if (event := latest_reads.get(key))]
-        if not reads and not any(path.is_dir() for path in Store(settings.store).landing.glob("*")):
+        if not reads and not Landing.all_in(Store(settings.store)):
             return dg.SkipReason("Nothing has landed yet.")
         inputs = sha256(f"{landed_fingerprint(settings)} {reads} {settings.model_dump_json()}".encode()).hexdigest()
         if inputs == context.cursor:

@@ -8,6 +8,7 @@ import dagster as dg
 from msgspec.structs import replace
 
 from dataq_dagster.config import Settings
+from dataq_dagster.defs.metadata import plain
 from dataq_dagster.store.runs import CRASHED, Step, SyncRun
 from dataq_dagster.sync.health import Finding, Health, read_health, steps_of
 from dataq_dagster.sync.recording import INTERRUPTED, never_failing, new_run, record_unstarted
@@ -96,6 +97,6 @@ def _evaluate(health: Health, step: Step) -> dg.AssetCheckEvaluation:
         check_name=CHECK_NAME,
         passed=severities <= {"note"},
         severity=dg.AssetCheckSeverity.ERROR if "error" in severities else dg.AssetCheckSeverity.WARN,
-        description="\n\n".join(f"{finding.label}. {finding.advice}" for finding in findings) or "Healthy.",
+        description="\n\n".join(f"{finding.label}. {plain(finding.advice)}" for finding in findings) or "Healthy.",
         metadata={"status": dg.MetadataValue.text(findings[0].status if findings else "ok")},
     )

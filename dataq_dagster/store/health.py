@@ -23,8 +23,8 @@ class StepRecord(Struct, frozen=True):
     zero_since: datetime | None = None
     notes: tuple[Note, ...] = ()
 
-    def after(self, run: SyncRun, notes: tuple[Note, ...] | None = None) -> "StepRecord":
-        """The record once `run` has ended. With no `notes`, the earlier ones still stand."""
+    def after(self, run: SyncRun, notes: tuple[Note, ...] = ()) -> "StepRecord":
+        """The record once `run` has ended. A failure keeps all that the last success found."""
         if run.ended_at and self.last_attempted_at and run.ended_at < self.last_attempted_at:
             return self  # Reported late: a newer run has already spoken.
         attempted = max(run.started_at, self.last_attempted_at or run.started_at)
@@ -40,7 +40,7 @@ class StepRecord(Struct, frozen=True):
             last_table_count=run.tables,
             tables_visible=run.tables_visible,
             zero_since=fell_at if run.tables == 0 else None,
-            notes=self.notes if notes is None else notes,
+            notes=notes,
         )
 
 
@@ -55,7 +55,7 @@ def read_records(store: Store) -> dict[tuple[str, Step], StepRecord]:
         return records
 
 
-def end_run(store: Store, state: sqlite3.Connection, run: SyncRun, notes: tuple[Note, ...] | None = None) -> None:
+def end_run(store: Store, state: sqlite3.Connection, run: SyncRun, notes: tuple[Note, ...] = ()) -> None:
     record = _stored_records(state).get((run.connection, run.step), StepRecord()).after(run, notes)
     save_run(state, run)
     text = msgspec.json.encode(record).decode()

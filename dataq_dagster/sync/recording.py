@@ -57,7 +57,7 @@ def attempt(settings: Settings, run: SyncRun, work: Callable[[], Result]) -> Att
     """Do the work and record how it went. Only an interruption is raised."""
     store, began = Store(settings.store), time.monotonic()
 
-    def end(ended: SyncRun, notes: tuple[Note, ...] | None = None) -> SyncRun:
+    def end(ended: SyncRun, notes: tuple[Note, ...] = ()) -> SyncRun:
         ended = replace(ended, ended_at=run.started_at + timedelta(seconds=time.monotonic() - began))
         with never_failing("The run's end was not recorded"), _settled_state(store) as state:
             end_run(store, state, ended, notes)
@@ -75,7 +75,7 @@ def attempt(settings: Settings, run: SyncRun, work: Callable[[], Result]) -> Att
         except BaseException:
             end(replace(run, status="failed", error=INTERRUPTED))
             raise
-        return Attempt(end(_succeeded(run, result), _notes(result)), result)
+        return Attempt(end(_succeeded(run, result), result.notes), result)
 
 
 def record_unstarted(settings: Settings, failure: SyncRun) -> None:
@@ -125,9 +125,3 @@ def _succeeded(run: SyncRun, result: InventoryResult | LogResult) -> SyncRun:
     if result.window and not run.backfill:
         run = replace(run, window_start=result.window.start, window_end=result.window.end)
     return replace(run, status="success", log_rows=result.rows, rejected_rows=result.rejected, parsed=result.parsed)
-
-
-def _notes(result: InventoryResult | LogResult) -> tuple[Note, ...] | None:
-    """None if nothing was read, so that what the last read lacked is not forgotten."""
-    read_nothing = isinstance(result, LogResult) and not (result.window or result.days or result.notes)
-    return None if read_nothing else result.notes

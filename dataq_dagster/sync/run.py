@@ -1,18 +1,16 @@
 """The steps of a sync, each with its bookkeeping. `dataq sync` and Dagster's assets both call these."""
 
-from collections.abc import Callable
 from datetime import datetime
 
 from dataq_dagster.config import Connection, Settings
+from dataq_dagster.gate.watch import after_publish
 from dataq_dagster.model.log import Window
 from dataq_dagster.sources import open_source
 from dataq_dagster.sync.inventory import sync_inventory
 from dataq_dagster.sync.log import extract_log
 from dataq_dagster.sync.publish import publish
-from dataq_dagster.sync.recording import Attempt, attempt, new_run
-from dataq_dagster.sync.results import InventoryResult, LogResult, PublishResult
-
-Progress = Callable[[str, int, int | None], None]
+from dataq_dagster.sync.recording import Attempt, attempt, never_failing, new_run
+from dataq_dagster.sync.results import InventoryResult, LogResult, Progress, PublishResult
 
 
 def run_inventory(
@@ -47,4 +45,7 @@ def run_log(
 def run_publish(
     settings: Settings, now: datetime, *, force: bool = False, progress: Progress | None = None
 ) -> PublishResult:
-    return publish(settings, now, force=force, progress=progress)
+    result = publish(settings, now, force=force, progress=progress)
+    with never_failing("The gate's audit was not brought up to date"):
+        after_publish(settings, now)
+    return result

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 import pytest
 
 from dataq_dagster.model.errors import SourceError
-from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.log import Window
 from dataq_dagster.store.runs import list_runs
 from dataq_dagster.sync.health import last_successful_sync, read_health
@@ -79,15 +78,6 @@ def test_a_backfill_of_old_days_does_not_make_a_stopped_sync_fresh(settings):
     read_log(settings, day(0))
     read_log(settings, day(10), window=Window.of_days(date(2025, 2, 1), date(2025, 2, 2)))
     assert read_health(settings, day(10))[0].stale
-
-
-def test_what_a_read_lacked_stands_until_something_is_read_again(settings):
-    window = Window(day(0), day(1))
-    read_log(settings, day(1), LogResult(window, notes=(Note("no_sessions", "Tools are not recognised."),)))
-    read_log(settings, day(2))
-    assert read_health(settings, day(2))[0].status == "reduced"
-    read_log(settings, day(3), LogResult(window))
-    assert read_health(settings, day(3))[0].status == "ok"
 
 
 def test_old_runs_are_forgotten_and_failing_since_outlives_them(settings, warehouse):

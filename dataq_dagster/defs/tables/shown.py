@@ -63,11 +63,14 @@ def read_shown(settings: Settings) -> Shown:
     tables = [
         ShownTable(
             Asset(namespace, name),
-            *details,
+            kind,
+            owner,
+            comment,
+            coverage,
             columns=tuple(Column(*column) for column in columns or ()),
             parents=tuple(Asset(*parent) for parent in parents or ()),
             column_sources=dict(sources[Asset(namespace, name)]),
         )
-        for namespace, name, *details, columns, parents in matching[: choice.max_tables]
+        for namespace, name, kind, owner, comment, coverage, columns, parents in matching[: choice.max_tables]
     ]
     return Shown(tables, len(matching))

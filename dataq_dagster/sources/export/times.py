@@ -28,7 +28,7 @@ def time_sql(scratch: Scratch, file: ExportFile, relation: str, heading: str, op
         return column
     if found_type.startswith(("TIMESTAMP", "DATE")):
         return _in_zone(f"{column}::timestamp", options.timezone)
-    text = f"{column}::varchar"
+    text = f"({column}::varchar)"
     others = f"(select {text} as text from {relation} where not regexp_full_match(text, '{_ISO}({_OFFSET})?'))"
     otherwise = "null"
     if scratch.rows(f"from {others} limit 1"):

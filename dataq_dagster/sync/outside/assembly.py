@@ -13,7 +13,7 @@ from dataq_dagster.store.layout import Store
 from dataq_dagster.sync.outside import inputs
 from dataq_dagster.sync.outside.dbt_graph import dbt_graph, model_texts, warehouse_of
 from dataq_dagster.sync.outside.dbt_landing import Project
-from dataq_dagster.sync.outside.declared import declared_graph
+from dataq_dagster.sync.outside.declared import connections_named, declared_graph
 from dataq_dagster.sync.outside.event_graph import event_graph
 from dataq_dagster.sync.outside.names import Names, Warehouse
 from dataq_dagster.sync.outside.readings import read_texts
@@ -39,7 +39,17 @@ def assemble(settings: Settings, columns: Mapping[Asset, Sequence[str]]) -> Grap
         if not pipeline.sql:
             with _reporting(f"Pipeline {pipeline.name}", graph.unread):
                 graph.add(declared_graph(pipeline, names))
+    graph.unread += _placeholders(settings)
     return _tidied(graph, settings, names)
+
+
+def _placeholders(settings: Settings) -> Iterator[Unread]:
+    present = {connection.name.lower() for connection in settings.connections}
+    used = [(str(project.manifest), project.connection) for project in settings.dbt if project.connection]
+    used += [(f"Pipeline {found.name}", name) for found in settings.pipelines for name in connections_named(found)]
+    for user, name in used:
+        if name.lower() not in present:
+            yield Unread(user, "bad_setting", f"{user}: '{name}' is not in `connections`, so it is a placeholder.")
 
 
 def _dbt_projects(settings: Settings, names: Names, unread: list[Unread]) -> Iterator[tuple[Project, Warehouse]]:

@@ -1,18 +1,16 @@
 """The outside inputs that the settings list, and where each one lands."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 
 from dataq_dagster.config import Settings
-from dataq_dagster.config.outside import DbtProject, OutsideSettings, Pipeline
+from dataq_dagster.config.outside import DbtProject, Pipeline
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.store.layout import Store, locked
 from dataq_dagster.sync.outside.dbt_landing import Project, read_project
-from dataq_dagster.sync.outside.declared import connections_named
 from dataq_dagster.sync.outside.event_landing import Events, read_event_files
 from dataq_dagster.sync.outside.landing import Slot, digest, landing_folder
 from dataq_dagster.sync.outside.names import Names, Warehouse
@@ -76,18 +74,5 @@ def _read_scripts(
 
 def _declare(settings: Settings, earlier: Declarations | None, faults: list[Note]) -> Declarations:
     present = {connection.name.lower(): Warehouse.of(connection) for connection in settings.connections}
-    faults += [
-        Note("unknown_connection", f"{user} refers to '{name}', which is not in `connections`. It is a placeholder.")
-        for user, name in dict.fromkeys(_connections_used(settings))
-        if name.lower() not in present
-    ]
     fingerprint = digest(settings.model_dump_json(include={"dbt", "openlineage_events", "pipelines"}))
     return Declarations(fingerprint, (earlier.warehouses if earlier else {}) | present)
-
-
-def _connections_used(settings: OutsideSettings) -> Iterator[tuple[str, str]]:
-    for project in settings.dbt:
-        if project.connection:
-            yield "A dbt project", project.connection
-    for pipeline in settings.pipelines:
-        yield from ((f"Pipeline {pipeline.name}", name) for name in connections_named(pipeline))

@@ -6,9 +6,10 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection
 
-from dataq_dagster.catalog.coverage import columns_without_writer
+from dataq_dagster.catalog.coverage import opaque_columns
 from dataq_dagster.catalog.dates import beyond_the_log
 from dataq_dagster.catalog.names import Subject
+from dataq_dagster.lineage.coverage import OPEN_CAUSES
 from dataq_dagster.lineage.flow import Flow, Node
 from dataq_dagster.lineage.traversal import Reach
 from dataq_dagster.model.wording import some
@@ -18,17 +19,19 @@ def upstream_notes(
     db: DuckDBPyConnection, flow: Flow, subject: Subject, reaches: list[Reach], as_of: datetime | None
 ) -> list[str]:
     seen = {*subject.nodes, *(reach.node for reach in reaches)}
-    return [*_standing(db, subject, as_of), *_opaque_origins(db, seen), *_left_out(flow, seen, down=False)]
+    return [*_standing(db, subject, as_of), *_opaque_origins(db, seen), *_left_out(flow, subject, seen, down=False)]
 
 
 def downstream_notes(
     db: DuckDBPyConnection, flow: Flow, subject: Subject, reaches: list[Reach], as_of: datetime | None
 ) -> list[str]:
     seen = {*subject.nodes, *(reach.node for reach in reaches)}
-    notes = [*_standing(db, subject, as_of), *_left_out(flow, seen, down=True)]
+    notes = [*_standing(db, subject, as_of), *_left_out(flow, subject, seen, down=True)]
     own = {node.name for node in subject.nodes}
-    if tables := sorted({node.name for node, _ in columns_without_writer(db)} - own):
-        notes.append(f"Columns of {some(tables)} have no known inputs, and may depend on it too. See `dataq coverage`.")
+    if tables := sorted({node.name for node, _ in opaque_columns(db, *OPEN_CAUSES, "unnamed_input")} - own):
+        notes.append(
+            f"Columns of {some(tables)} have inputs that are not known, and may depend on it too. See `dataq coverage`."
+        )
     return notes
 
 
@@ -54,15 +57,24 @@ def _opaque_origins(db: DuckDBPyConnection, seen: set[Node]) -> Iterator[str]:
         yield f"{name} may have more inputs today, for {some(columns)}: {why}."
 
 
-def _left_out(flow: Flow, seen: set[Node], *, down: bool) -> Iterator[str]:
+def _left_out(flow: Flow, subject: Subject, seen: set[Node], *, down: bool) -> Iterator[str]:
     reached = {node.asset for node in seen}
-    beyond = {
-        Node(*far).label
-        for asset in (() if flow.see_all else reached)
-        for writer in (flow.readers if down else flow.writers)[asset]
-        for link in writer.inputs
-        if (link.left_out or writer.left_out) and (not down or link.source == asset)
-        if (far := writer.target if down else link.source) not in reached
-    }
-    if beyond:
-        yield f"Edges {'to' if down else 'from'} {some(sorted(beyond))} are left out of the graph; --all follows them."
+    hidden, drawn = set(), set(reached)
+    for asset in () if flow.see_all else reached:
+        for writer in (flow.readers if down else flow.writers)[asset]:
+            for link in writer.inputs:
+                if down and link.source != asset:
+                    continue
+                far = writer.target if down else link.source
+                if not (link.left_out or writer.left_out):
+                    drawn.add(far)
+                elif (
+                    subject.kind != "column"
+                    or not writer.uses
+                    or not down
+                    or any(u.source in seen for u in writer.uses)
+                ):
+                    hidden.add(far)
+    if beyond := sorted(Node(*asset).label for asset in hidden - drawn):
+        word, command = ("to", "downstream") if down else ("from", "upstream")
+        yield f"Edges {word} {some(beyond)} are left out of the graph. `dataq {command} --all` follows them."

@@ -25,17 +25,12 @@ def reason(reach: Reach, *, down: bool) -> str:
     while reach.kind != "direct" and turn.previous and turn.previous.kind == reach.kind:
         turn = turn.previous
     steps = [reach] if turn is reach else [turn, reach] if down else [reach, turn]
-    return "; ".join(_phrase(step) for step in steps)
+    return "; ".join(_in_words(step.hop) for step in steps if step.hop)
 
 
-def _phrase(reach: Reach) -> str:
-    assert reach.hop
-    return hop_in_words(reach.hop)
-
-
-def hop_in_words(hop: Hop) -> str:
+def _in_words(hop: Hop) -> str:
     table = Node(*hop.writer.target)
     if hop.kind == "opaque":
-        return f"{hop.source.label} may feed {table.label}, where {why_hidden(hop.writer)[1].replace('its', 'the', 1)}"
-    target = table._replace(column=hop.columns[0]) if hop.kind == "direct" else table
+        return f"{hop.source.label} may feed {table.label} ({why_hidden(hop.writer)[1]})"
+    target = table._replace(column=hop.columns[0]) if hop.kind == "direct" and hop.source.column else table
     return _PHRASES[hop.subtype].format(source=hop.source.label, target=target.label, table=table.label)

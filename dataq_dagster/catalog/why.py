@@ -58,13 +58,13 @@ judged as (
     from spans
     where role = 'feeds' or status not in ('not_yet', 'retired')
 )
-select status, load.origin, load.problem, judged.left_out,
+select judged.status, load.origin, load.problem, judged.left_out,
     if(column_gone, 'one of its columns no longer exists', reason) as reason, if(column_gone, 'dropped', rule) as rule,
     valid_from, valid_to, judged.confidence, source_column, target_column, judged.kind, subtype, expression,
     producer.name as producer, coalesce(load.sql, producer.sql) as sql,
     load.revision, load.runs, load.last_query_id, load.last_user, load.last_seen
 from judged join data.loads load using (load_id) left join data.producers producer using (producer_id)
-order by list_position(['current', 'left_out', 'suspected', 'delete_read', 'retired', 'not_yet'], status),
+order by list_position(['current', 'left_out', 'suspected', 'delete_read', 'retired', 'not_yet'], judged.status),
     judged.kind, valid_to desc, last_seen desc, load_id, source_column, target_column
 """
 

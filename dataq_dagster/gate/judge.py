@@ -9,15 +9,16 @@ from duckdb import DuckDBPyConnection
 from msgspec.structs import replace
 
 from dataq_dagster import identity
-from dataq_dagster.catalog.coverage import columns_without_writer
+from dataq_dagster.catalog.coverage import opaque_columns
 from dataq_dagster.catalog.flow import read_columns, read_declared_marks, read_flow
 from dataq_dagster.catalog.readers import queried_by
 from dataq_dagster.config import Settings
 from dataq_dagster.gate.inputs import read_sql
-from dataq_dagster.gate.proposal import Proposal, Scope, lifted_protections, read_proposal
+from dataq_dagster.gate.proposal import Proposal, Scope, read_proposal
 from dataq_dagster.gate.records import CheckResult, Judgement, Review
 from dataq_dagster.gate.reviews import apply_reviews
 from dataq_dagster.gate.signs import signs_of
+from dataq_dagster.lineage.coverage import OPEN_CAUSES
 from dataq_dagster.lineage.findings import Finding
 from dataq_dagster.lineage.gate import Gate, Published
 from dataq_dagster.lineage.patterns import NamePatterns, Owners
@@ -51,7 +52,7 @@ def judge(
                 verdict="could_not_judge",
                 generation=generation,
                 connection=proposal.connection.name,
-                files=proposal.scrubbed(),
+                files=tuple(proposal.scrubbed),
                 obstacles=(*_staleness(settings, now), *proposal.obstacles),
                 tests=tuple(tests),
             )
@@ -85,12 +86,13 @@ def _examined(
     flow = read_flow(db, [*touched, *(node.asset for node in declared)], see_all=True)
     marks = spread(flow, declared)
     patterns = NamePatterns(settings.restricted)
-    published = Published(namespace, flow, marks, patterns, columns_without_writer(db), partial(queried_by, db))
+    published = Published(namespace, flow, marks, patterns, opaque_columns(db, *OPEN_CAUSES), partial(queried_by, db))
 
     gates = [Gate(published, outcome) for outcome in proposal.outcomes]
     findings = [finding for gate in gates for finding in gate.findings()]
     findings += _unknown_tables(proposal, columns)
-    for statement in lifted_protections(judgement.files, {node.name for node in marks}):
+    findings += [Finding("unseen", gap, (f"gap {gap}",)) for gap in proposal.gaps]
+    for statement in proposal.lifted_protections({node.name for node in marks}):
         message = f"It changes a policy or tag that may guard restricted data: {statement}"
         findings.append(Finding("protection_lifted", message, (f"lift {statement}",)))
     for test in judgement.tests:
@@ -101,6 +103,11 @@ def _examined(
         text for text in settings.restricted if not any(_fits(text, node.name, node.column) for node in declared)
     ]
     notes = [f"`restricted` lists {some(unmatched)}, which no known column fits."] if unmatched else []
+    unnamed = sorted({node.name for node, _ in opaque_columns(db, "unnamed_input")})
+    if unnamed and any(gate.changed_restricted_columns() for gate in gates):
+        notes.append(
+            f"The writer of {some(unnamed)} also reads a table that cannot be named, which could be on the path."
+        )
     return replace(
         judgement,
         findings=_routed(db, settings, findings),
@@ -137,7 +144,7 @@ def _routed(db: DuckDBPyConnection, settings: Settings, findings: list[Finding])
 
 def _notes(published: Published, proposal: Proposal) -> Iterator[str]:
     """What is worth a look, though it holds nothing."""
-    if not any(file.sql.strip("; \n") for file in proposal.scrubbed()):
+    if not proposal.statements:
         yield "The files hold no statements."
     for outcome in proposal.outcomes:
         for node in (published.node(*place) for place in outcome.retyped):

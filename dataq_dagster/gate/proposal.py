@@ -3,24 +3,28 @@
 import hmac
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dataq_dagster import identity
-from dataq_dagster.analysis import analyze
 from dataq_dagster.config import Connection, Settings, SnowflakeConnection
 from dataq_dagster.gate.records import SqlFile
 from dataq_dagster.lineage.change import Outcome, Rehearsal
-from dataq_dagster.model.effects import Context, Effect, Opaque, Routine, Write
+from dataq_dagster.model.effects import Context, Create, Effect, Opaque, Routine, Write
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.sql.shapes import scrub
+from dataq_dagster.sql.statement import read_statements
 
-# These move no data, so they have no effects; they are known by their words.
-_LIFTS = r"\b(?:unset|drop) (?:all )?(?:tags?|mask|row filter|(?:masking|row access|projection|aggregation) polic\w+)\b"
-_ON_A_POLICY = re.compile(r"^(?:drop|alter|create or (?:replace|alter)) (?:(?:masking|row access) policy|tag)\b")
+_GAPS = frozenset({"unknown_columns", "unnamed_column"})
+_CREATE_OR_ALTER = re.compile(r"create\s+or\s+alter\b", re.IGNORECASE)
+
+# These move no data, so they have no effects and are known by their words.
+_POLICY = r"(?:masking|row access|projection|aggregation) polic(?:y|ies)"
+_ON_A_TABLE = re.compile(rf"\b(?:unset|drop) (?:all )?(?:tags?|mask|row filter|{_POLICY})\b|\bset {_POLICY} .* force\b")
+_ON_A_POLICY = re.compile(rf"^(?:drop|alter|create or (?:replace|alter)) (?:tag|{_POLICY})\b")
 
 
 class Scope(Struct, frozen=True):
@@ -31,21 +35,31 @@ class Scope(Struct, frozen=True):
     schema: str | None = None
 
 
-class Proposal(Struct, frozen=True):
+class Proposal(Struct):
     connection: Connection
     context: Context
     files: Sequence[SqlFile]
-    outcomes: list[Outcome]
-    obstacles: list[str]
-    recognised: int  # how many of the connection's tables it names
+    scrubbed: list[SqlFile] = []
+    statements: list[str] = []  # without literals
+    outcomes: list[Outcome] = []
+    obstacles: list[str] = []  # what could not be read
+    gaps: list[str] = []  # what was read, and needs columns that the catalog lacks
+    recognised: int = 0  # how many of the connection's tables it names
 
     def change_id(self, secret: str) -> str:
         """Of the exact text, literals included, and where it runs. Keyed, so that it cannot be used to guess them."""
         content = msgspec.json.encode([self.connection.namespace, self.context, [f.sql.strip() for f in self.files]])
         return hmac.new(secret.encode(), content, "sha256").hexdigest()[:20]
 
-    def scrubbed(self) -> tuple[SqlFile, ...]:
-        return tuple(SqlFile(file.name, scrub(file.sql, self.context.dialect).sql) for file in self.files)
+    def lifted_protections(self, restricted_tables: set[str]) -> Iterator[str]:
+        """The statements that change a policy or a tag which may guard restricted data."""
+        short_names = {identity.split(name)[-1].lower() for name in restricted_tables}
+        for statement in self.statements if short_names else ():
+            text = " ".join(statement.lower().split())
+            if _ON_A_POLICY.search(text) or (
+                _ON_A_TABLE.search(text) and any(_names(text, name) for name in short_names)
+            ):
+                yield statement
 
 
 def read_proposal(
@@ -66,14 +80,8 @@ def read_proposal(
     return best
 
 
-def lifted_protections(files: Sequence[SqlFile], restricted_tables: set[str]) -> Iterator[str]:
-    """The statements, already scrubbed, that change a policy or a tag which may guard restricted data."""
-    short_names = {identity.split(name)[-1].lower() for name in restricted_tables}
-    for statement in chain.from_iterable(file.sql.split(";") for file in files) if short_names else ():
-        words = " ".join(statement.lower().split())
-        named = any(re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", words) for name in short_names if name in words)
-        if _ON_A_POLICY.match(words) or (named and re.search(_LIFTS, words)):
-            yield statement.strip()
+def _names(text: str, name: str) -> bool:
+    return name in text and re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text) is not None
 
 
 def _context(connection: Connection, scope: Scope) -> Context:
@@ -90,15 +98,28 @@ def _read(
 ) -> Proposal:
     """Each file starts in the default schema, and sees the tables that the files before it leave."""
     published = {asset.name: names for asset, names in columns.items() if asset.namespace == connection.namespace}
-    rehearsal, obstacles = Rehearsal(published), []
+    rehearsal, proposal = Rehearsal(published), Proposal(connection, context, files)
     for file in files:
-        analysis = analyze(
-            file.sql, dialect=context.dialect, database=context.database, schema=context.schema, tables=rehearsal.tables
-        )
-        rehearsal.play(analysis.effects)
-        found = [f"{file.name}:{problem.line or 1}: {problem.reason}" for problem in analysis.problems]
-        obstacles += found or [f"{file.name}: {reason}" for reason in _unreadable(analysis.effects)]
-    return Proposal(connection, context, files, rehearsal.outcomes(), obstacles, len(rehearsal.recognised))
+        texts = []
+        for statement in read_statements(file.sql, context, rehearsal.tables):
+            texts.append(scrub(statement.sql, context.dialect).sql.rstrip("; "))
+            rehearsal.play(
+                _as_replacement(statement.effects) if _CREATE_OR_ALTER.match(texts[-1]) else statement.effects
+            )
+            faults = [problem.reason for problem in statement.problems if problem.code not in _GAPS]
+            gaps = [problem.reason for problem in statement.problems if problem.code in _GAPS]
+            place = f"{file.name}:{statement.line}"
+            proposal.obstacles += [f"{place}: {reason}" for reason in faults or _unreadable(statement.effects)]
+            proposal.gaps += [f"{reason} ({texts[-1][:80]})" for reason in gaps]
+        proposal.statements += texts
+        proposal.scrubbed.append(SqlFile(file.name, ";\n".join(texts)))
+    proposal.outcomes, proposal.recognised = rehearsal.outcomes(), len(rehearsal.recognised)
+    return proposal
+
+
+def _as_replacement(effects: Sequence[Effect]) -> list[Effect]:
+    """CREATE OR ALTER drops the columns that it does not list."""
+    return [replace(effect, if_not_exists=False) if isinstance(effect, Create) else effect for effect in effects]
 
 
 def _unreadable(effects: Sequence[Effect]) -> Iterator[str]:

@@ -7,10 +7,11 @@ from duckdb import DuckDBPyConnection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dataq_dagster.catalog.coverage import columns_without_writer
+from dataq_dagster.catalog.coverage import opaque_columns
 from dataq_dagster.catalog.flow import read_columns, read_declared_marks, read_flow
 from dataq_dagster.config import Settings
 from dataq_dagster.gate.records import Decision, Judgement, Review
+from dataq_dagster.lineage.coverage import OPEN_CAUSES
 from dataq_dagster.lineage.findings import UNKNOWNS, key, restricted_edges, unknown_hop, without_writer
 from dataq_dagster.lineage.restricted import spread
 from dataq_dagster.model.errors import DataQError
@@ -80,7 +81,7 @@ def _existing_unknowns(db: DuckDBPyConnection, settings: Settings) -> Iterator[s
     flow = read_flow(db, see_all=True)
     marks = spread(flow, read_declared_marks(db, settings, read_columns(db)))
     findings = [unknown_hop(flow, hop) for asset in list(flow.writers) for hop in flow.hops_into(asset)]
-    for finding in [*filter(None, findings), *without_writer(columns_without_writer(db))]:
+    for finding in [*filter(None, findings), *without_writer(opaque_columns(db, *OPEN_CAUSES))]:
         yield from finding.keys
     yield from (key("maybe", node) for node, mark in marks.items() if not mark.certain)
     for edge in restricted_edges(flow, marks):

@@ -22,6 +22,7 @@ class Outcome(Struct):
     reads: list[Read] = []
     added: list[Place] = []
     lost: list[Place] = []  # dropped, renamed, or missing from what takes the table's place
+    dropped: list[str] = []  # the tables that are certain to be gone
     renamed: list[tuple[Place, Place]] = []
     retyped: list[Place] = []
     emptied: list[str] = []
@@ -76,12 +77,15 @@ class Rehearsal:
 
     def outcomes(self) -> list[Outcome]:
         """That of the statements themselves, then that of each routine which they define, were it to run."""
-        outcome = replace(self._so_far, writes=list(self._lasting_writes()), added=[], lost=list(self._so_far.lost))
+        outcome = replace(
+            self._so_far, writes=list(self._lasting_writes()), added=[], dropped=[], lost=list(self._so_far.lost)
+        )
         outcome.calls = [name for name in outcome.calls if name not in self._procedures]
         outcome.renamed = list(outcome.renamed)
         for name, columns in self._published.items():
             if (table := self._real(name)) is None:
                 outcome.lost.append((name, None))
+                outcome.dropped += [name] if name in self._dropped else []
             elif table.columns != tuple(columns):
                 outcome.lost += [(name, column) for column in columns if column not in table.columns]
                 outcome.added += [(name, column) for column in table.columns if column not in columns]
@@ -117,7 +121,7 @@ class Rehearsal:
                 for old, new in self._within(source, target):
                     self._create(effects.Create(new, columns=self._live[old].columns))
                     self._so_far.writes.append(_copy(self._live[old], self._live[new]))
-            case effects.Call(procedure=name):
+            case effects.Call(procedure=name) if "SYSTEM$" not in name:
                 self._so_far.calls.append(name)
             case effects.Routine(name=name, body=body):
                 self._procedures.add(name)
@@ -141,6 +145,9 @@ class Rehearsal:
                 self._move(self._within(old, new))
             case effects.Swap(level="schema" | "database", first=first, second=second):
                 self._move(self._within(first, second) + self._within(second, first))
+            case effects.Drop(conditional=True, name=name):
+                # It may not run, so it breaks what uses the table and excuses nothing.
+                self._so_far.lost += [(table, None) for table in self._published if f"{table}.".startswith(f"{name}.")]
             case effects.Drop(level="table", name=name):
                 self._drop(name)
             case effects.Drop(level="schema" | "database", name=name):
@@ -229,12 +236,18 @@ class Rehearsal:
             # A temporary table that nothing here reads is left for whatever comes next in the session.
             if not short_lived or (self._live.get(table.name) is table and table.key not in read):
                 names = {key: self._by_key[key].name for key in write.sources if self._by_key[key].made_here}
-                yield _relabelled(write, names, table.name)
+                yield _without_loops(_relabelled(write, names, table.name))
 
 
 def _copy(source: _Table, target: _Table) -> Write:
     edges = tuple(ColumnEdge(source.key, column, target.key, column, "direct", "identity") for column in source.columns)
     return Write(target.key, (source.key,), "rebuild", edges=edges, written=source.columns or None)
+
+
+def _without_loops(write: Write) -> Write:
+    """As it would be published: one column may feed another of its table, but nothing feeds itself."""
+    edges = (e for e in write.edges if e.source != e.target or e.target_column not in (None, e.source_column))
+    return replace(write, edges=tuple(edges))
 
 
 def _relabelled(write: Write, names: Mapping[str, str], target: str | None = None) -> Write:

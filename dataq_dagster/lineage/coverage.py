@@ -8,7 +8,7 @@ from dataq_dagster.lineage.flow import Flow, Writer
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.model.vocabulary import Confidence
 
-Cause = Literal["no_writer", "unknown_inputs", "unreadable", "left_out", "untraced"]
+Cause = Literal["no_writer", "unknown_inputs", "unnamed_input", "unreadable", "left_out", "untraced"]
 
 OPEN_CAUSES: tuple[Cause, ...] = ("no_writer", "unknown_inputs")
 """A column that is opaque for one of these may hold data from anywhere."""
@@ -58,6 +58,8 @@ def why_hidden(writer: Writer) -> tuple[Cause, str]:
         return "unknown_inputs", f"its writer's inputs are not known{detail}"
     if writer.confidence == "opaque":
         return "unreadable", f"its writer could not be read{detail}"
+    if not writer.complete:
+        return "unnamed_input", f"its writer also reads a table that cannot be named{detail}"
     if writer.left_out:
         return "left_out", f"its writer is left out of the graph: {writer.left_out}"
-    return "untraced", f"its writer's tables are known, but not its columns{detail}"
+    return "untraced", f"its writer's columns are not traced{detail}"

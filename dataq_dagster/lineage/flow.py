@@ -73,8 +73,9 @@ class Writer(Struct, eq=False):
 
     @property
     def may_read_anything(self) -> bool:
-        """An opaque writer is judged by its likely inputs, if it has any."""
-        return not self.inputs if self.confidence == "opaque" else not self.complete
+        """A writer with any known input is judged by those."""
+        unsure = self.confidence == "opaque" or not self.complete
+        return unsure and all(link.source == self.target for link in self.inputs)
 
     @property
     def traced(self) -> set[str]:

@@ -47,7 +47,7 @@ class Gate:
         yield from self._restricted_moves()
         for place in self._outcome.lost:
             yield from self._uses(place)
-        if changed := self._changed_restricted_columns():
+        if changed := self.changed_restricted_columns():
             yield from unknowns_below(self._flow, changed)
             yield from without_writer(self._published.without_writer)
         for name in self._outcome.calls:
@@ -112,7 +112,7 @@ class Gate:
             for source in filter(self._restricted, (self._node(*place) for place in read.columns)):
                 if read.deletes_from is None and unfed:
                     table = self._node(unfed[0].target)
-                    message = f"A query reads the restricted {source.label}, and a variable could carry it into {table.label}."
+                    message = f"A variable could carry the restricted {source.label} from a query into {table.label}."
                     yield Finding("restricted_edge", message, (key("variable", source, table),), source)
                 elif read.deletes_from and read.deletes_from != source.name:
                     table = self._node(read.deletes_from)
@@ -167,13 +167,13 @@ class Gate:
         name = writer.target.name
         if writer.target.namespace != self._published.namespace:
             return False
-        if (name, None) in self._outcome.lost and (name, None) not in dict(self._outcome.renamed):
+        if name in self._outcome.dropped:
             return True
         return writer.mode in ("rebuild", "definition") and any(
-            write.target == name and write.mode != "append" for write in self._outcome.writes
+            write.target == name and write.mode != "append" and not write.conditional for write in self._outcome.writes
         )
 
-    def _changed_restricted_columns(self) -> list[Node]:
+    def changed_restricted_columns(self) -> list[Node]:
         outcome = self._outcome
         reloaded = {write.target for write in outcome.writes}
         places = [*outcome.lost, *outcome.retyped, *(old for old, _ in outcome.renamed)]

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dataq_dagster.lineage.flow import Flow, Hop, Kind, Node
 from dataq_dagster.model.vocabulary import Confidence, weakest
@@ -66,9 +67,15 @@ def walk_tables(flow: Flow, starts: Iterable[Node], *, down: bool, depth: int | 
         hops = flow.hops_from(reach.node) if down else flow.hops_into(reach.node.asset)
         for hop in hops:
             if hop.source.column is None and hop.writer.mode != "delete":
-                yield hop, [Node(*hop.writer.target) if down else hop.source]
+                yield _between_tables(hop), [Node(*hop.writer.target) if down else hop.source]
 
     return _walk(starts, steps, depth)
+
+
+def _between_tables(hop: Hop) -> Hop:
+    """A table edge is indirect only if all that is used of its source decides rows."""
+    fed = [use.target_column for use in hop.writer.uses if use.source[:2] == hop.source[:2]]
+    return replace(hop, kind="direct") if hop.kind == "indirect" and (any(fed) or not fed) else hop
 
 
 def _walk(starts: Iterable[Node], steps: Steps, depth: int | None) -> list[Reach]:

@@ -1,0 +1,93 @@
+"""How long people wait for the large estate's store: in Dagster, on the command line and in the explorer."""
+
+import re
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from time import perf_counter
+from urllib.request import ProxyHandler, build_opener
+
+from benchmarks.bench import Bench, Figure
+from benchmarks.estate import Estate
+from benchmarks.export import START, WrongAnswerError
+from benchmarks.process import DATAQ, environment, fastest, run
+
+_LOAD_LOCATION = """
+import sys
+from {module} import defs
+assets = len(defs().get_repository_def().asset_graph.get_all_asset_keys())
+print(assets, sum(name in sys.modules for name in ("snowflake.connector", "databricks.sdk", "databricks.sql")))
+"""
+
+
+def code_location(bench: Bench) -> Iterator[Figure]:
+    """Loading each code location, with every table shown, against a bare `import dagster`."""
+    export, _ = bench.first
+    bare = fastest(sys.executable, "-c", "import dagster")
+    for label, module in (("syncs", "dataq_dagster.definitions"), ("tables", "dataq_dagster.defs.tables.location")):
+        command = (sys.executable, "-c", _LOAD_LOCATION.format(module=module))
+        assets, drivers = map(int, run(*command, config=export.config).output.split())
+        if label == "tables" and assets < min(2000, len(export.estate.tables)):
+            raise WrongAnswerError(f"Only {assets} tables are shown")
+        seconds = fastest(*command, config=export.config)
+        detail = f"{seconds:.1f} s for {assets:,} assets"
+        yield Figure(f"Location of {label} / import dagster", seconds / bare, "times", detail, at_most=6)
+        yield Figure(f"Location of {label}, drivers imported", drivers, "", at_most=0)
+
+
+def questions(bench: Bench) -> Iterator[Figure]:
+    """Each question on the command line, from the start of its process, about the most connected tables."""
+    export, _ = bench.first
+    source, target = _busiest_tables(export.estate)
+    change = export.folder / "change.sql"
+    change.write_text(f"alter table {source} add column note varchar")
+    for command in (
+        ("upstream", target),
+        ("downstream", source),
+        ("impact", f"{source}.ID"),
+        ("why", source, min(fed for feeding, fed in export.estate.table_edges if feeding == source)),
+        ("diff", f"{START:%Y-%m-%d}"),
+        ("coverage",),
+        ("gate", change),
+        ("usage", target),
+        ("unused",),
+    ):
+        yield Figure(f"dataq {command[0]}", fastest(DATAQ, *command, config=export.config), "s", at_most=1)
+
+
+def explorer(bench: Bench) -> Iterator[Figure]:
+    """Each of the explorer's views, the first time that it is asked for."""
+    export, _ = bench.first
+    source, target = _busiest_tables(export.estate)
+    pages = {
+        "overview": "lineage?view=overview",
+        "upstream": f"lineage?view=upstream&node={target}",
+        "downstream": f"lineage?view=downstream&node={source}",
+        "impact": f"lineage?view=impact&node={source}",
+        "impact of a column": f"lineage?view=impact&node={source}.ID",
+        "inventory": "inventory",
+        "coverage": "coverage",
+        "connections": "connections",
+    }
+    command, browser = [DATAQ, "explore", "--port", "0"], build_opener(ProxyHandler({}))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment(export.config)) as server:
+        try:
+            address = re.search(r"http://[^/\s]+", server.stdout.readline())[0]
+            for name, page in pages.items():
+                started = perf_counter()
+                with browser.open(f"{address}/{page}") as response:
+                    size = len(response.read())
+                yield Figure(f"Explorer, {name}", 1000 * (perf_counter() - started), "ms", f"{size // 1000} kB", 500)
+        finally:
+            server.terminate()
+
+
+def _busiest_tables(estate: Estate) -> tuple[str, str]:
+    """The table with the most below it, and the one with the most above it."""
+    above: dict[str, set[str]] = {table.name: set() for table in estate.tables}
+    order = {name: position for position, name in enumerate(above)}
+    for source, target in sorted(estate.table_edges, key=lambda edge: order[edge[1]]):
+        above[target] |= {source} | above[source]
+    below = Counter(name for names in above.values() for name in sorted(names))
+    return below.most_common(1)[0][0], max(above, key=lambda name: len(above[name]))

@@ -1,0 +1,102 @@
+"""How long a sync takes, and how that grows. The lineage is checked after every sync."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from statistics import median
+
+from benchmarks.bench import ROWS, TABLES, Bench, Figure, sync
+from benchmarks.export import LOG_HOURS, Export
+from benchmarks.process import Run, run
+from dataq_dagster.sql.version import PARSER_VERSION
+from dataq_dagster.store.readings import ReadingCache
+
+
+def first_sync(bench: Bench) -> Iterator[Figure]:
+    """The first sync of 1,000,000 rows over 2,000 tables, against the yardstick."""
+    export, first = bench.first
+    yardstick = run(sys.executable, "-m", "benchmarks.yardstick", export.files)
+    yield Figure("Yardstick", yardstick.seconds, "s", yardstick.output.strip())
+    yield Figure("First sync / yardstick", first.seconds / yardstick.seconds, "times", _told(export, first), at_most=2)
+    yield Figure("First sync, peak memory", first.peak_gb, "GB", at_most=2)
+
+
+def later_syncs(bench: Bench) -> Iterator[Figure]:
+    """A sync with nothing new, and a sync of one more day."""
+    export, first = bench.first
+    known = _readings(export)
+    idle = sync(export)
+    yield Figure("Nothing new / first sync", 100 * idle.seconds / first.seconds, "%", f"{idle.seconds:.1f} s", 10)
+    yield Figure("Nothing new, statements parsed", abs(_readings(export) - known), "", at_most=0)
+    export.add_log(24)
+    day = sync(export)
+    yield Figure("One more day / first sync", 100 * day.seconds / first.seconds, "%", f"{day.seconds:.1f} s", 25)
+
+
+def more_rows(bench: Bench) -> Iterator[Figure]:
+    """Ten times the rows, over the same tables."""
+    yield from _tenfold(bench, "rows", bench.export("rows", rows=10 * ROWS), times=11, memory=4)
+
+
+def more_tables(bench: Bench) -> Iterator[Figure]:
+    """Ten times the tables, with ten times the loads and about as many reads."""
+    yield from _tenfold(bench, "tables", bench.export("tables", tables=10 * TABLES, rows=5 * ROWS // 2), times=12)
+
+
+def two_cores(bench: Bench) -> Iterator[Figure]:
+    """A log in which every query differs, on one core and on two."""
+    if len(os.sched_getaffinity(0)) < 2:
+        print("Two cores cannot be measured on one.")
+        return
+    export = bench.export("distinct", tables=TABLES // 20, rows=ROWS // 20, asked_once=1)
+    export.add_log(LOG_HOURS)
+    one = sync(export, cores=1)
+    shutil.rmtree(export.store.root)
+    two = sync(export, cores=2)
+    yield Figure(
+        "Distinct queries, one core / two", one.seconds / two.seconds, "times", _told(export, two), at_least=1.7
+    )
+
+
+def year(bench: Bench) -> Iterator[Figure]:
+    """A year of a tenth of the estate. Each month lands at once, but for its last hours, which get a sync each."""
+    export = bench.export("year", tables=TABLES // 10, rows=ROWS // 10)
+    month_hours, hourly_syncs = 365 * 24 // 12, 3
+    export.add_log(month_hours)
+    seconds, megabytes = {}, {}
+    for month in range(2, 13):
+        export.add_log(month_hours - hourly_syncs)
+        sync(export)
+        hourly = []
+        for _ in range(hourly_syncs):
+            export.add_log(1)
+            hourly.append(sync(export).seconds)
+        files = [path for path in export.store.root.rglob("*") if path.is_file() and not path.is_symlink()]
+        seconds[month], megabytes[month] = median(hourly), sum(path.stat().st_size for path in files) / 1e6
+        if month % 3 == 0:
+            detail = f"{export.rows:,} rows so far; an hour's sync takes {seconds[month]:.1f} s"
+            yield Figure(f"Store after month {month}", megabytes[month], "MB", detail)
+    # Compaction has begun by the sixth month. Without it, both would nearly double.
+    yield Figure("Store, month 12 / month 6", megabytes[12] / megabytes[6], "times", at_most=1.25)
+    yield Figure("An hour's sync, month 12 / month 6", seconds[12] / seconds[6], "times", at_most=1.25)
+
+
+def _tenfold(bench: Bench, what: str, export: Export, times: float, memory: float | None = None) -> Iterator[Figure]:
+    _, first = bench.first
+    export.add_log(LOG_HOURS)
+    large = sync(export)
+    shutil.rmtree(export.folder)
+    yield Figure(
+        f"Ten times the {what} / first sync", large.seconds / first.seconds, "times", _told(export, large), times
+    )
+    yield Figure(f"Ten times the {what}, peak memory", large.peak_gb, "GB", at_most=memory)
+
+
+def _readings(export: Export) -> int:
+    """Each statement that is parsed adds one."""
+    return len(ReadingCache(export.store, PARSER_VERSION).table)
+
+
+def _told(export: Export, result: Run) -> str:
+    return f"{result.seconds:.1f} s for {export.rows:,} rows and {len(export.estate.tables):,} tables"

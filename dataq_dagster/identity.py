@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from urllib.parse import urlsplit
 
 from dataq_dagster.model.graph import Asset
@@ -10,6 +11,16 @@ from dataq_dagster.model.vocabulary import Dialect
 
 _PART = re.compile(r'(?:^|\.)(?:"((?:[^"]|"")*)"(?=\.|\Z)|([^.]*))')
 _URL = re.compile(r"(?P<scheme>[a-z][a-z0-9+]*):(?://(?P<host>[^/]*)|(?=/))(?P<path>.*)", re.IGNORECASE | re.DOTALL)
+# A password may hold a slash or an at sign. Azure's `container@account` is no credential, and nor is a port.
+_CREDENTIALS = re.compile(r"\A(\w+://)(?:[^/:]*:(?!\d+/)[^@]*@(?:[^/?]*@)?|(?<=https://)[^/?]*@)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\.[A-Za-z]\w*\Z")
+_VARYING_FOLDER = re.compile(
+    r"""[=*{\[]                                                                         # a partition or a wildcard
+    | \A[\d_.:-]+\Z | \A(?:batch|chunk|part|run|shard)[_-]?\d+\Z                        # a number
+    | (?<!\d)(?:19|20)\d\d[_-][01]\d | \d{6} | [0-9a-f]{8}-[0-9a-f]{4}- | [0-9a-f]{16}  # a date or an id
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 _SCHEME_SPELLINGS = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -67,21 +78,20 @@ def unity_catalog_namespace(workspace_url: str) -> str:
 
 
 def location(url: str) -> str:
-    """A file's or folder's URL as the name of its folder, without credentials, a query or wildcards."""
+    """A file's or folder's URL as the name of its lasting folder, without credentials."""
+    url = _CREDENTIALS.sub(r"\1", url).partition("?")[0]
     found = _URL.match(url if _URL.match(url) else f"file:/{url.lstrip('/')}")
     assert found
     scheme = _SCHEME_SPELLINGS.get(found["scheme"].lower(), found["scheme"].lower())
-    host = (found["host"] or "").partition("?")[0]
-    if ":" in host.rpartition("@")[0]:  # Azure writes `container@account`; only `user:password@` is a credential.
-        host = host.rpartition("@")[2]
-    path = found["path"].partition("?")[0]
-    folders = [folder for folder in path.split("/") if folder]
-    wildcard = next((index for index, folder in enumerate(folders) if re.search(r"[*{\[]", folder)), None)
-    if wildcard is not None:
-        folders = folders[:wildcard]
-    elif folders and not path.endswith("/") and re.search(r"\.[A-Za-z]\w*\Z", folders[-1]):
-        folders.pop()
-    return "/".join([f"{scheme}://{host}", *folders])
+    return "/".join([f"{scheme}://{found['host'] or ''}", *lasting_folders(found["path"])])
+
+
+def lasting_folders(path: str) -> list[str]:
+    """A path less its query, its file's name, and all from the first folder that differs from run to run."""
+    *folders, last = path.partition("?")[0].split("/")
+    if not _FILE_NAME.search(last):
+        folders.append(last)
+    return list(takewhile(lambda folder: not _VARYING_FOLDER.search(folder), filter(None, folders)))
 
 
 def locate(namespace: str, name: str, *, s3_endpoint: str | None = None) -> Asset:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dataq_dagster.model.vocabulary import Dialect
 from dataq_dagster.sql.shapes.lists import LISTS, drop_repeats, drop_signs
-from dataq_dagster.sql.shapes.locations import FILE_FORMATS, is_location, stable_folder
+from dataq_dagster.sql.shapes.locations import FILE_FORMATS, is_location, lasting_folder
 from dataq_dagster.sql.shapes.roles import Role, literal_roles
 from dataq_dagster.sql.shapes.statements import STATEMENT_STARTS, blank_bare_secrets, only_reads
 from dataq_dagster.sql.shapes.tokens import LITERAL, Tokens, placeholder, quote, tokenize, unquote
@@ -62,7 +62,7 @@ def _kept(text: str, role: Role, dialect: Dialect, nesting: int) -> tuple[str, s
     if role == "name":
         return (text, text) if _NAME.fullmatch(value) else None
     if role == "location":
-        folder = quote(stable_folder(value), dialect)
+        folder = quote(lasting_folder(value), dialect)
         return (folder, folder) if is_location(value, dialect) else None
     body = _scrubbed(value, dialect, nesting - 1) if nesting else None
     if body is None or body.word(0) not in STATEMENT_STARTS:
@@ -77,9 +77,9 @@ def _cut_bare_locations(tokens: Tokens, dialect: Dialect) -> None:
     for index, word in enumerate(tokens.words):
         if dialect == "databricks":
             if word[0] == "`" and tokens.word(index - 2) in FILE_FORMATS and is_location(word[1:], dialect):
-                tokens.texts[index] = tokens.words[index] = f"`{stable_folder(word[1:-1])}`"
+                tokens.texts[index] = tokens.words[index] = f"`{lasting_folder(word[1:-1])}`"
         elif word[0] == "@" or (word[0].isalpha() and "://" in word):
-            tokens.texts[index] = stable_folder(word)
+            tokens.texts[index] = lasting_folder(word)
             stage, _, path = tokens.texts[index].partition("/")
             tokens.words[index] = (stage if '"' in stage else stage.upper()) + "/" + path
 

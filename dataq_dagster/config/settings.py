@@ -21,6 +21,17 @@ class Settings(GovernanceSettings, OutsideSettings, OrchestrationSettings):
     stale_after_hours: float = Field(default=48, gt=0)
     explorer: Explorer = Explorer()
 
+    @field_validator("connections", mode="before")
+    @classmethod
+    def _types_in_any_case(cls, connections: object) -> object:
+        if not isinstance(connections, list):
+            return connections
+        typed = (isinstance(entry, dict) and isinstance(entry.get("type"), str) for entry in connections)
+        return [
+            entry | {"type": entry["type"].lower()} if is_typed else entry
+            for entry, is_typed in zip(connections, typed, strict=True)
+        ]
+
     @field_validator("connections")
     @classmethod
     def _names_differ(cls, connections: tuple[Connection, ...]) -> tuple[Connection, ...]:

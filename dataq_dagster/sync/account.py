@@ -71,11 +71,9 @@ def known_to(members: list[Member]) -> Known:
     )
 
 
-def arranged(log: AccountLog, rows: dict[int, int], shapes: dict[int, bool], readings: Readings) -> dict[int, Plan]:
-    """Put the log's events in order, and return the plan of each of their shapes."""
-    plans = {
-        shape: plan(readings.outline(rows[shape]), shape) for shape, query_only in shapes.items() if not query_only
-    }
+def arranged(log: AccountLog, rows: dict[int, int], readings: Readings) -> dict[int, Plan]:
+    """Put the log's events in order, and return the plan of each of their shapes, given its row in the cache."""
+    plans = {shape: plan(readings.outline(row), shape) for shape, row in rows.items()}
     idle = [
         shape
         for shape, found in plans.items()
@@ -100,7 +98,7 @@ class Account:
         log = AccountLog(db, dialect, {member.name: member.files for member in members})
         shapes = log.shapes()
         rows = readings.ensure(shapes, log.texts, known.columns, progress)
-        plans = arranged(log, rows, shapes, readings)
+        plans = arranged(log, {shape: row for shape, row in rows.items() if not shapes[shape]}, readings)
 
         if progress:
             progress("Replaying the log", 0, None)

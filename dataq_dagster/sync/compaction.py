@@ -40,8 +40,8 @@ def _compact(store: Store, member: Member, account: list[Member], old: list[date
         # A day that has landed again takes the place of what the archive kept of it.
         log = AccountLog(db, dialect_of(landing), {member.name: paths + [landing.archive] * landing.archive.exists()})
         readings = Readings(store)
-        shapes = {shape: query_only for shape, query_only in log.shapes().items() if not query_only}
-        plans = arranged(log, readings.ensure(shapes, log.texts, known_to(account).columns), shapes, readings)
+        shapes = [shape for shape, query_only in log.shapes().items() if not query_only]
+        plans = arranged(log, readings.ensure(shapes, log.texts, known_to(account).columns), readings)
         kept = thin(log.events(), plans)
         db.register(
             "kept", pa.table([pa.array(kept, pa.string()), pa.array(kept.values(), pa.int64())], ["query_id", "gap"])

@@ -72,7 +72,7 @@ class Definitions:
     def _add_present(self, definition: Definition, sighting: Sighting, since: int) -> None:
         write, problem = self._write(definition)
         if problem:
-            target = write and self._linker.asset(write.target)
+            target = self._linker.asset(write.target) if write else None
             self._graph.unread.append(Unread(sighting.connection, "definition", problem, target, definition.sql))
         if write is None:
             return
@@ -182,7 +182,7 @@ class Definitions:
     ) -> None:
         load = self._as_load(write, sighting, period, origin, definition, problem)
         table = self._known.tables.get(write.target)
-        kind = table.type if table and table.type != "table" else "reported" if origin == "warehouse" else "view"
+        kind: str = table.type if table and table.type != "table" else "reported" if origin == "warehouse" else "view"
         if definition and definition.kind == "pipe":
             kind = "pipe"
         name = definition.name if definition else write.target

@@ -28,7 +28,7 @@ def within(periods: Sequence[Period], limit: Period | None) -> list[Period]:
     """The parts of the periods that fall in the limit. One that the limit cuts short takes its reason."""
     if limit is None:
         return list(periods)
-    cut = []
+    cut: list[Period] = []
     for period in periods:
         if period.end is not None and period.end <= limit.start:
             continue

@@ -113,11 +113,12 @@ class TableLoads:
         for load in list(self.current.values()):
             if load is writer or load.standing or at - load.last < load.patience:
                 continue
+            first_since = self.writes[bisect_right(self.writes, load.last)]
             # A one-off fix shows only that the table was written that day, not ever since this load stopped.
-            since = load.last if writer.has_rhythm else self.writes[bisect_right(self.writes, load.last)]
-            if at - since >= load.patience:
+            if writer.has_rhythm or at - first_since >= load.patience:
                 usual = f"its longest gap was {_duration(load.longest_gap)}" if load.has_rhythm else "it had no rhythm"
-                load.retire(at, "lost_rhythm", f"others wrote the table for {_duration(at - since)} since; {usual}")
+                reason = f"others went on writing the table for {_duration(load.patience)} without it; {usual}"
+                load.retire(max(load.last + int(load.patience), first_since), "lost_rhythm", reason)
         waiting = (load.last + load.patience for load in self.current.values() if not load.standing)
         self._next_check = min(waiting, default=_NEVER)
 

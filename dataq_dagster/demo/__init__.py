@@ -18,9 +18,9 @@ __all__ = ["write_demo"]
 _HERE = Path(__file__).parent
 
 
-def write_demo(folder: Path, today: date) -> Path:
-    """Write five weeks of history that end on `today`, and return the path of their `dataq.yaml`."""
-    end = min(datetime.combine(today, time.max, UTC), datetime.now(UTC))
+def write_demo(folder: Path, today: date, *, now: datetime | None = None) -> Path:
+    """Write five weeks of history that end on `today`, never after `now`, and return the path of their `dataq.yaml`."""
+    end = min(datetime.combine(today, time.max, UTC), now or datetime.now(UTC))
     snowflake, databricks, dbt, airflow = map(_story, ["snowflake", "databricks", "dbt", "airflow"])
     snowflake["sessions"].append(dbt_session(dbt))
 

@@ -6,6 +6,8 @@ from zlib import crc32
 
 from dataq_dagster.demo.schedule import RUN_TIME, Row, Story, catalog_views, run_starts, stable_id, steps
 
+_TEXT_LIMIT = 100_000
+_MANY_IDS = ", ".join(map(str, range(1_000_000, 1_012_000)))
 _QUERY_TYPES = {
     "create table": "CREATE_TABLE",
     "create": "CREATE_TABLE_AS_SELECT",
@@ -40,7 +42,7 @@ def _queries(session: Story, start: datetime, context: Row) -> Iterator[Row]:
         writes = verb in ("INSERT", "MERGE", "CREATE", "COPY")
         yield context | {
             "query_id": query_id,
-            "query_text": sql,
+            "query_text": sql.replace("{many_ids}", _MANY_IDS)[:_TEXT_LIMIT],
             "query_type": next((kind for words, kind in _QUERY_TYPES.items() if sql.startswith(words)), verb),
             "execution_status": "SUCCESS",
             "start_time": started,

@@ -1,6 +1,7 @@
 """What the box of one table says: its name, what writes it, and its columns."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from hashlib import blake2s
 
 from msgspec import Struct
@@ -10,7 +11,10 @@ from dataq_dagster.explorer.selection import Selection
 from dataq_dagster.lineage.flow import Node
 from dataq_dagster.model.graph import Asset
 
-HEAD_HEIGHT, ROW_HEIGHT = 46, 22
+# A head is three places for edges to meet, so that ends of different shapes do not cover each other.
+_HEAD = (15, 16, 15)
+_HEAD_PLACES = {"indirect": 0, "retired": 2}
+HEAD_HEIGHT, ROW_HEIGHT = sum(_HEAD), 22
 MAX_COLUMNS, MAX_PRODUCERS = 60, 3
 
 # Text is monospaced, so its width follows from its length.
@@ -50,7 +54,7 @@ class Card(Struct):
 
     @property
     def heights(self) -> tuple[int, ...]:
-        return (HEAD_HEIGHT, *[ROW_HEIGHT] * len(self.rows))
+        return (*_HEAD, *[ROW_HEIGHT] * len(self.rows))
 
     @property
     def width(self) -> int:
@@ -58,9 +62,10 @@ class Card(Struct):
         head = [len(clip(self.title)) * _TITLE_LETTER + 24, len(clip(self.holder)) * _ROW_LETTER + 78]
         return round(max(140, *head, *rows))
 
-    def row_of(self, column: str | None) -> int:
-        """0 is the head, which also stands for any column that is not shown."""
-        return next((index for index, row in enumerate(self.rows, 1) if column and row.column == column), 0)
+    def row_of(self, column: str | None = None, arriving: str = "") -> int:
+        """An index into `heights`. The head stands for the table, and for any column that is not shown."""
+        rows = (index for index, row in enumerate(self.rows, len(_HEAD)) if column and row.column == column)
+        return next(rows, _HEAD_PLACES.get(arriving, 1))
 
 
 def element_id(*names: object) -> str:
@@ -73,18 +78,18 @@ def clip(text: str) -> str:
     return text if len(text) <= _MAX_LETTERS else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def table_card(selection: Selection, table: Asset, lit: set[str | None]) -> Card:
+def table_card(selection: Selection, table: Asset, lit: Mapping[str | None, bool]) -> Card:
+    """`lit` has its columns on the picked path, each with whether values flow through it."""
     generation, address, path = selection.generation, selection.address, selection.path
     key, dataset = generation.key(table), generation.dataset(table)
     producers = list(_producer_rows(selection, table))
     is_open = key in address.open
+    only_a_neighbour = address.filtered and not address.status and table not in selection.matches
     classes = {
         "focus": table in selection.focus and len(selection.focus) == 1,
         "match": table in selection.matches and bool(address.q),
         "selected": address.select == key and not address.to,
-        "faded": table not in path.tables
-        if path
-        else bool(address.filtered and not address.status) and table not in selection.matches,
+        "faded": table not in path.tables if path else only_a_neighbour,
         "outside": not dataset["listed"] and Node(*table).label != table.name,
         "absent": not dataset["present"] and not address.as_of,
         "broken": any(row.icon == "failed" for row in producers),
@@ -107,38 +112,46 @@ def table_card(selection: Selection, table: Asset, lit: set[str | None]) -> Card
         card.toggle = address.link(open=opened)
         wanted = [column for column in columns if is_open or column in lit]
         shown = set(sorted(wanted, key=lambda column: column not in lit)[:MAX_COLUMNS])
-        card.rows += (_column_row(selection, Node(*table, name), name in lit) for name in wanted if name in shown)
+        card.rows += (
+            _column_row(selection, Node(*table, name), lit.get(name, False)) for name in wanted if name in shown
+        )
         if len(wanted) > MAX_COLUMNS:
             card.rows.append(Row(f"{len(wanted) - MAX_COLUMNS:,} more", card.href, "Show every column"))
     return card
 
 
 def _producer_rows(selection: Selection, table: Asset) -> Iterator[Row]:
-    """Statements are shown as the procedure or job that runs them. Whatever needs attention comes first."""
-    groups: dict[str, list[Record]] = {}
-    for producer_id in selection.network.producers.get(table, ()):
-        chain = selection.generation.callers(producer_id)
-        if named := next((producer for producer in chain if producer["kind"] != "statement"), chain and chain[0]):
-            groups.setdefault(named["producer_id"], [named]).extend(chain)
-    rows = [_producer_row(selection, table, group) for group in groups.values()]
-    yield from sorted(rows, key=lambda row: (row.icon != "failed", not row.marks, row.text))
+    """Producers that would read alike share a row. Whatever needs attention comes first."""
+    alike: dict[tuple[str, str | None, bool], list[Record]] = defaultdict(list)
+    for producer_id in dict.fromkeys(selection.network.producers.get(table, ())):
+        if chain := selection.generation.callers(producer_id):
+            named = next((producer for producer in chain if producer["kind"] not in ("statement", "copy")), chain[0])
+            shown = next((producer for producer in chain if producer["status"] == "failed"), named)
+            alike[_caption(named, table), shown["status"], any(each["degraded"] for each in chain)].append(shown)
+
+    for caption, status, degraded in sorted(alike, key=lambda look: (look[1] != "failed", not look[2], look[0])):
+        ids = {producer["producer_id"] for producer in alike[caption, status, degraded]}
+        subject = {"select": selection.generation.key(table)} if len(ids) > 1 else {"producer": min(ids)}
+        marks = ("degraded",) if degraded else ()
+        yield Row(
+            f"{len(ids)} {caption}s" if len(ids) > 1 else caption,
+            selection.address.panel(**subject),
+            ", ".join([caption, f"latest run: {status or 'not known'}", *marks]),
+            " ".join(["producer", status or "", *marks]),
+            status or "producer",
+            marks,
+        )
 
 
-def _producer_row(selection: Selection, table: Asset, group: list[Record]) -> Row:
-    named = group[0]
-    worst = next((producer for producer in group if producer["status"] == "failed"), named)
-    degraded = ("degraded",) if any(producer["degraded"] for producer in group) else ()
-    kind = named["kind"].replace("_", " ")
-    short_name = named["name"].rpartition(".")[2]
-    repeats_table = selection.generation.place(table)[1].lower() in short_name.lower()
-    return Row(
-        kind if repeats_table else f"{kind} {short_name}",
-        selection.address.panel(producer=worst["producer_id"]),
-        ", ".join([f"{kind} {named['name']}", f"latest run: {worst['status'] or 'not known'}", *degraded]),
-        " ".join(["producer", worst["status"] or "", *degraded]),
-        worst["status"] or "producer",
-        degraded,
-    )
+def _caption(producer: Record, table: Asset) -> str:
+    """The card already names the table, so a producer's name is given only if it says something more."""
+    kind: str = producer["kind"].replace("_", " ")
+    name: str = producer["name"]
+    if kind == "statement":
+        return name.partition(" ")[0]
+    short_name = name.rpartition(".")[2]
+    repeats = table.name in name or short_name.lower() == table.name.rpartition(".")[2].lower()
+    return kind if repeats else f"{kind} {short_name}"
 
 
 def _column_row(selection: Selection, node: Node, lit: bool) -> Row:

@@ -11,8 +11,9 @@ from dataq_dagster.explorer.network import Edge
 from dataq_dagster.explorer.selection import Selection
 from dataq_dagster.model.graph import Asset
 
-MAX_CARDS, MAX_CARDS_LARGE = 80, 300
+MAX_CARDS, MAX_CARDS_LARGE = 150, 400
 _WIRES_PER_CARD = 3
+_BUSIEST = 5  # the tables named on a schema's card
 
 
 class Wire(Struct):
@@ -56,21 +57,24 @@ def _of_tables(selection: Selection, limit: int) -> tuple[list[Card], list[Wire]
     index = {table: number for number, table in enumerate(tables)}
     path, key = selection.path, selection.generation.key
     lit_edges = [edge for edge in path.edges if index.keys() >= set(edge.pair)] if path else []
-    lit_columns: dict[Asset, set[str | None]] = defaultdict(set)
-    for node in [path.column, *(end for edge in lit_edges for end in (edge.source, edge.target))] if path else []:
-        lit_columns[node.asset].add(node.column)
-    cards = [table_card(selection, table, lit_columns[table]) for table in tables]
+    lit: dict[Asset, dict[str | None, bool]] = defaultdict(dict)
+    for edge in sorted(lit_edges, key=lambda edge: edge.kind == "direct"):
+        for end in edge.source, edge.target:
+            lit[end.asset][end.column] = edge.kind == "direct"
+    if path:
+        lit[path.column.asset][path.column.column] = True
+    cards = [table_card(selection, table, lit[table]) for table in tables]
 
     def wire(edge: Edge, emphasis: str) -> Wire:
         source, target = (index[table] for table in edge.pair)
+        rows = cards[source].row_of(edge.source.column), cards[target].row_of(edge.target.column, edge.kind)
         ends = key(edge.source), key(edge.target)
-        words = ["retired"] if edge.retired_at else list(dict.fromkeys([edge.kind or "", edge.confidence]))
         selected = ends == (selection.address.select, selection.address.to)
         return Wire(
-            Join(source, cards[source].row_of(edge.source.column), target, cards[target].row_of(edge.target.column)),
+            Join(source, rows[0], target, rows[1]),
             selection.address.panel(select=ends[0], to=ends[1]),
-            f"{ends[0]} to {ends[1]}: {', '.join(words)}",
-            " ".join([*words, emphasis, "selected" * selected]),
+            f"{ends[0]} to {ends[1]}: {', '.join(edge.words).replace('_', ' ')}",
+            " ".join([*edge.words, emphasis, "selected" * selected]),
         )
 
     wires = []
@@ -118,6 +122,7 @@ def _of_schemas(
     names = sorted(sorted(schemas, key=lambda name: -len(schemas[name]))[:limit])
     index = {table: number for number, name in enumerate(names) for table in schemas[name]}
     counts = Counter((index.get(edge.pair[0]), index.get(edge.pair[1])) for edge in selection.edges)
+    degree = Counter(table for edge in selection.edges for table in edge.pair)
 
     cards = []
     for name in names:
@@ -130,10 +135,16 @@ def _of_schemas(
         if failed := sum(any(p["status"] == "failed" for p in generation.callers(each)) for each in producers):
             link = address.link(schema=name, layout="graph", status="failed")
             card.rows.append(Row(f"{failed:,} failed", link, f"What failed in {name}", "failed", "failed"))
+        for table in sorted(tables, key=lambda table: -degree[table])[:_BUSIEST]:
+            key = generation.key(table)
+            link = address.focus("upstream" if table in selection.network.producers else "downstream", key)
+            card.rows.append(Row(generation.place(table)[1], link, key, "column", column=key))
+        if len(tables) > _BUSIEST:
+            card.rows.append(Row(f"{len(tables) - _BUSIEST:,} more", inside, f"Open {name}", column=name))
         cards.append(card)
     wires = [
         Wire(
-            Join(source, 0, target, 0),
+            Join(source, cards[source].row_of(), target, cards[target].row_of()),
             address.link(schema=names[target], layout="list"),
             f"{names[source]} to {names[target]}: {count:,} edge{'s' * (count != 1)}",
             "",

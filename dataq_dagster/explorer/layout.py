@@ -1,13 +1,15 @@
 """Placing boxes from left to right. Graphviz gets only numbers, so no name can be taken for its syntax."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from functools import lru_cache
 from typing import NamedTuple
 
 import pygraphviz
 
-# Past this many joins, the default search for fewer crossings takes seconds.
-_BUSY = 120
+_RANK_GAP = 54
+_BUSY_JOINS = 120  # past this, the default search for fewer crossings takes seconds
+_MANY_BOXES = 40  # past this, separate parts are packed side by side rather than stacked
 
 
 class Box(NamedTuple):
@@ -33,21 +35,43 @@ class Layout(NamedTuple):
 
 @lru_cache(maxsize=64)
 def lay_out(boxes: tuple[Box, ...], joins: tuple[Join, ...]) -> Layout:
-    graph = pygraphviz.AGraph(string=_dot(boxes, joins))
-    graph.layout("dot")
-    _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
-    corners = []
-    for index, box in enumerate(boxes):
-        x, y = map(float, graph.get_node(index).attr["pos"].split(","))
-        corners.append((round(x - box.width / 2), round(height - y - sum(box.rows) / 2)))
-    splines = {int(edge.attr["id"]): edge.attr["pos"] for edge in graph.edges()}
-    graph.close()
-    return Layout(round(width), round(height), corners, [_path(splines[index], height) for index in range(len(joins))])
+    with closing(pygraphviz.AGraph(string=_dot(boxes, joins))) as graph:
+        graph.layout("dot")
+        _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
+        centres = [_points(graph.get_node(index).attr["pos"], height)[0] for index in range(len(boxes))]
+        splines = {int(edge.attr["id"]): _points(edge.attr["pos"], height) for edge in graph.edges()}
+
+    corners = [(x - box.width // 2, y - sum(box.rows) // 2) for (x, y), box in zip(centres, boxes, strict=True)]
+    rank_widths: dict[int, int] = {}
+    for (x, _), box in zip(centres, boxes, strict=True):
+        rank_widths[x] = max(box.width, rank_widths.get(x, 0))
+
+    def level(index: int, row: int) -> int:
+        return corners[index][1] + sum(boxes[index].rows[:row]) + boxes[index].rows[row] // 2
+
+    def path(index: int, join: Join) -> str:
+        """Graphviz steers around boxes well, but wavers where there is none in the way."""
+        start, end = corners[join.source][0] + boxes[join.source].width, corners[join.target][0]
+        y1, y2 = level(join.source, join.source_row), level(join.target, join.target_row)
+        if join.source == join.target:
+            return f"M{start},{y1}C{start + 30},{y1} {start + 30},{y2} {start},{y2}"
+        x1, x2 = centres[join.source][0], centres[join.target][0]
+        left, right = x1 + rank_widths[x1] // 2, x2 - rank_widths[x2] // 2
+        if 0 < right - left < 2 * _RANK_GAP:
+            bend = (left + right - 8) // 2  # the last stretch is level, for the arrowhead
+            return f"M{start},{y1}H{left}C{bend},{y1} {bend},{y2} {right - 8},{y2}H{end}"
+        first, *rest = (f"{x},{y}" for x, y in splines[index])
+        return f"M{first}C{' '.join(rest)}"
+
+    return Layout(round(width), round(height), corners, [path(*each) for each in enumerate(joins)])
 
 
 def _dot(boxes: Sequence[Box], joins: Sequence[Join]) -> str:
-    effort = "mclimit=0.2; nslimit=2; nslimit1=4;" if len(joins) > _BUSY else ""
-    lines = [f"rankdir=LR; ranksep=0.75; nodesep=0.28; {effort} node [shape=plain]; edge [dir=none];"]
+    lines = [
+        f"rankdir=LR; ranksep={_RANK_GAP / 72}; nodesep=0.28; node [shape=plain]; edge [dir=none];",
+        "mclimit=0.2; nslimit=2; nslimit1=4;" if len(joins) > _BUSY_JOINS else "",
+        'pack=24; packmode="graph";' if len(boxes) > _MANY_BOXES else "",
+    ]
     for index, box in enumerate(boxes):
         cells = "".join(
             f'<tr><td port="r{row}" width="{box.width}" height="{height}" fixedsize="true"></td></tr>'
@@ -55,11 +79,12 @@ def _dot(boxes: Sequence[Box], joins: Sequence[Join]) -> str:
         )
         lines.append(f'{index} [label=<<table border="0" cellspacing="0" cellpadding="0">{cells}</table>>];')
     for index, join in enumerate(joins):
-        side = "e" if join.source == join.target else "w"
-        lines.append(f"{join.source}:r{join.source_row}:e -> {join.target}:r{join.target_row}:{side} [id={index}];")
+        if join.source != join.target:
+            lines.append(f"{join.source}:r{join.source_row}:e -> {join.target}:r{join.target_row}:w [id={index}];")
     return "digraph {" + "\n".join(lines) + "}"
 
 
-def _path(spline: str, height: float) -> str:
-    points = [f"{float(x):.0f},{height - float(y):.0f}" for x, y in (point.split(",") for point in spline.split())]
-    return f"M{points[0]}C{' '.join(points[1:])}"
+def _points(position: str, height: float) -> list[tuple[int, int]]:
+    """Graphviz counts upwards, and SVG downwards."""
+    pairs = (point.split(",") for point in position.split())
+    return [(round(float(x)), round(height - float(y))) for x, y in pairs]

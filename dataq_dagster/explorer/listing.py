@@ -69,7 +69,7 @@ def _edge(selection: Selection, edge: Edge, prose: Callable[[str], str]) -> dict
         "source_column": edge.source.column,
         "target": Node(*edge.target.asset),
         "target_column": edge.target.column,
-        "kind": edge.kind or "retired",
+        "kind": edge.kind.replace("_", " "),
         "confidence": edge.confidence,
         "producer": _joined([chain[0]["name"] for chain in chains if chain]),
         "latest_run": _joined([producer["status"] for chain in chains for producer in chain if producer["status"]]),

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
+from typing import Literal
 
 from duckdb import DuckDBPyConnection
 from msgspec import Struct
 
 from dataq_dagster.catalog.flow import read_flow
 from dataq_dagster.lineage.flow import Hop, Kind, Node
-from dataq_dagster.lineage.traversal import KINDS, walk_down, walk_up
+from dataq_dagster.lineage.traversal import walk_down, walk_up
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.model.vocabulary import Confidence
 
@@ -23,16 +24,21 @@ group by all order by all
 """
 
 Pair = tuple[Asset, Asset]
+EdgeKind = Kind | Literal["retired", "columns_unknown"]
 
 
 class Edge(Struct, frozen=True):
     source: Node
     target: Node
-    kind: Kind | None  # None for a retired edge
+    kind: EdgeKind
     confidence: Confidence
     loads: tuple[str, ...] = ()
     retired_at: datetime | None = None
     reason: str | None = None  # why it was retired
+
+    @property
+    def words(self) -> list[str]:
+        return ["retired"] if self.retired_at else list(dict.fromkeys([self.kind, self.confidence]))
 
     @property
     def pair(self) -> Pair:
@@ -67,15 +73,19 @@ class Network:
             self.producers[Asset(*target_name)].append(producer_id)
 
         self.edges: dict[Pair, Edge] = {}
-        self.deletes: dict[Pair, Edge] = {}  # what a DELETE reads is no edge, but impact passes through it
+        # These two are no part of the published lineage, but some questions pass through them.
+        self.by_tools: dict[Pair, Edge] = {}
+        self.deletes: dict[Pair, Edge] = {}
         for pair, hops in self._hops.items():
             feeds = [hop for hop in hops if hop.writer.mode != "delete"]
-            (self.edges if feeds else self.deletes)[pair] = _table_edge(pair, feeds or hops)
+            shown = [hop for hop in feeds if self.flow.shows(hop.writer)]
+            group = self.edges if shown else self.by_tools if feeds else self.deletes
+            group[pair] = _table_edge(pair, shown or feeds or hops)
 
     @cached_property
     def retired(self) -> dict[Pair, Edge]:
         rows = self._db.execute(_RETIRED, [self._as_of]).fetchall()
-        edges = (Edge(Node(*row[:2]), Node(*row[2:4]), None, row[4], (), *row[5:]) for row in rows)
+        edges = (Edge(Node(*row[:2]), Node(*row[2:4]), "retired", row[4], (), *row[5:]) for row in rows)
         return {edge.pair: edge for edge in edges if edge.pair not in self.edges}
 
     def column_edges(self, pair: Pair) -> list[Edge]:
@@ -90,18 +100,36 @@ class Network:
             hops += (hop for hop in self.flow.hops_into(node.asset) if node.column in hop.columns)
         for node in [column, *(reach.node for reach in below if reach.kind == "direct")] if down else []:
             hops += self.flow.hops_from(node)
-        edges = _column_edges(hop for hop in hops if hop.source.column)
+        edges = _column_edges(hop for hop in hops if hop.source.column and not _chooses_own_rows(hop))
 
-        steps = {(reach.hop.source.asset, reach.hop.writer.target) for reach in above + below if reach.hop}
-        for pair in sorted(steps - {edge.pair for edge in edges}):
-            edges += filter(None, [self.edges.get(pair) or self.deletes.get(pair)])
+        joined = {edge.pair for edge in edges}
+        beyond: dict[Pair, list[tuple[Kind, Hop]]] = defaultdict(list)
+        for reach in above + below:
+            if (hop := reach.hop) and (pair := (hop.source.asset, hop.writer.target)) not in joined:
+                beyond[pair].append((reach.kind, hop))
+        for (source, target), steps in beyond.items():
+            if source != target:
+                known = [hop for kind, hop in steps if kind != "opaque"]
+                kind: Kind = "indirect" if known else "opaque"
+                edges.append(_edge(Node(*source), Node(*target), kind, known or [hop for _, hop in steps]))
         return Path(column, {column.asset, *(reach.node.asset for reach in above + below)}, edges)
 
 
+def _chooses_own_rows(hop: Hop) -> bool:
+    """As the key of a MERGE does, which says nothing of where values come from."""
+    return hop.kind != "direct" and hop.source.asset == hop.writer.target
+
+
 def _table_edge(pair: Pair, hops: list[Hop]) -> Edge:
-    """It is indirect only if the columns that it is known to read all just choose rows."""
+    """It is indirect only if all its columns are known, and all just choose rows."""
     kinds = {hop.kind for hop in hops if hop.source.column or hop.kind == "opaque"}
-    kind = "direct" if not kinds else min(kinds, key=KINDS.index)
+    kind: EdgeKind = "columns_unknown"
+    if all(hop.kind == "opaque" for hop in hops):
+        kind = "opaque"
+    elif "direct" in kinds:
+        kind = "direct"
+    elif kinds == {"indirect"}:
+        kind = "indirect"
     return _edge(Node(*pair[0]), Node(*pair[1]), kind, [hop for hop in hops if hop.source.column is None] or hops)
 
 
@@ -113,6 +141,7 @@ def _column_edges(hops: Iterable[Hop]) -> list[Edge]:
     return [_edge(*ends, group) for ends, group in alike.items()]
 
 
-def _edge(source: Node, target: Node, kind: Kind, hops: list[Hop]) -> Edge:
+def _edge(source: Node, target: Node, kind: EdgeKind, hops: list[Hop]) -> Edge:
     best = min((hop.confidence for hop in hops), key=["verified", "inferred", "opaque"].index)
+    best = "opaque" if kind == "opaque" else best
     return Edge(source, target, kind, best, tuple(dict.fromkeys(hop.writer.id for hop in hops)))

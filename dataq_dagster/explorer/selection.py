@@ -32,6 +32,13 @@ class Selection(Struct):
     def focus(self) -> set[Asset]:
         return {node.asset for node in self.subject.nodes} if self.subject else set()
 
+    @property
+    def left_alone(self) -> int:
+        """How many tables a whole overview leaves out, for having no lineage."""
+        if self.address.view != "overview" or self.address.filtered:
+            return 0
+        return sum(row["present"] and table not in self.tables for table, row in self.generation.datasets.items())
+
 
 def select(generation: Generation, address: Address) -> Selection:
     network = generation.network(address.moment)
@@ -48,10 +55,11 @@ def select(generation: Generation, address: Address) -> Selection:
         _light(selection, generation.find(address.column))
 
     deletes = network.deletes if address.view == "impact" else {}
+    by_tools = network.by_tools if address.view != "overview" else {}
     retired = network.retired if address.retired else {}
     selection.edges = [
         edge
-        for (source, target), edge in (retired | deletes | network.edges).items()
+        for (source, target), edge in (retired | deletes | by_tools | network.edges).items()
         if source in selection.tables and target in selection.tables
     ]
     return selection

@@ -54,3 +54,10 @@ pipelines:
     connection: retail
     source: stock@example.com
     target: RETAIL.RAW.SUPPLIER_STOCK
+  # Databricks reports no columns for a job that reads files, so they are declared.
+  - name: order_files
+    type: file_ingestion
+    connection: lake
+    source: s3://acme-lake/orders/
+    target: lake.bronze.orders
+    columns: {order_id: ORDER_ID, customer_id: CUSTOMER_ID, amount_eur: AMOUNT_EUR, ordered_on: ORDERED_ON}

@@ -55,7 +55,7 @@ tables:
       from core.fct_orders o
       join core.dim_product p on p.product_id = o.product_id
       group by p.category
-  MARTS.STOCK_FORECAST: {rows: 71680, columns: "PRODUCT_ID NUMBER, FORECAST_ON DATE, UNITS NUMBER"}
+  MARTS.SEASONAL_STOCK: {rows: 71680, columns: "PRODUCT_ID NUMBER, COUNTED_ON DATE, UNITS NUMBER"}
   MARTS.STORE_RANKING:
     comment: Built every night, and read by nobody
     rows: 64
@@ -181,15 +181,16 @@ sessions:
         select date_trunc('week', ordered_on) as week, sum(amount_eur) as revenue_eur from core.fct_orders group by 1
   - {user: PLATFORM_ADMIN, hours: [11], first: 5, last: 5, sql: [drop table marts.weekly_revenue]}
 
-  # The log does not say which table the variable names, so this transform cannot be read in full.
-  - user: FORECASTER
+  # A generated statement so long that Snowflake cuts its text, so this transform cannot be read.
+  - user: TRANSFORMER
     hours: [4]
+    every: 7
     sql:
       - |
-        insert overwrite into marts.stock_forecast
-        select f.*
-        from identifier($model_output) f
-        where f.product_id in (select product_id from core.fct_stock)
+        insert overwrite into marts.seasonal_stock
+        select product_id, counted_on, units
+        from core.fct_stock
+        where product_id in ({many_ids})
 
   - user: TABLEAU
     application: Tableau
@@ -209,4 +210,4 @@ sessions:
       - select category, margin_eur from marts.product_margin
   - user: WAREHOUSE_OPS
     hours: [7]
-    sql: ["select product_id, units from marts.stock_forecast where forecast_on = '{day}'"]
+    sql: ["select product_id, units from marts.seasonal_stock where counted_on = '{day}'"]

@@ -31,9 +31,12 @@ addEventListener("submit", (event) => {
   show(`${event.target.getAttribute("action")}?${new URLSearchParams(filled)}`);
 });
 
-// A date is typed a digit at a time, and each digit is a change.
+// Each digit typed into a date is a change, so a typed date waits for Enter.
+let typing = false;
+for (const type of ["keydown", "keyup", "pointerdown"]) addEventListener(type, () => (typing = type === "keydown"));
+
 addEventListener("change", ({ target }) => {
-  if (target.matches("select, [type=checkbox], [type=date]") && target.validity.valid) target.form.requestSubmit();
+  if (target.matches("select, [type=checkbox]") || (target.type === "date" && !typing)) target.form.requestSubmit();
 });
 
 addEventListener("keydown", (event) => {

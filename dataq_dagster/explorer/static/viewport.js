@@ -1,6 +1,5 @@
 // Pan and zoom. The place is kept in the URL's fragment as the point at the centre and the scale.
 const MARGIN = 36;
-const LEGIBLE = 0.5;
 const NUDGES = { ArrowLeft: [80, 0], ArrowRight: [-80, 0], ArrowUp: [0, 80], ArrowDown: [0, -80] };
 
 let x = 0, y = 0, scale = 1, saving;
@@ -63,8 +62,8 @@ export function place() {
   if (!graph()) return;
   const saved = location.hash.slice(1).split(",").map(Number);
   if (saved.length === 3 && saved.every(Number.isFinite) && saved[2] > 0) return centreOn(...saved);
-  fit(LEGIBLE);
   const subject = graph().querySelector(".card.selected") ?? graph().querySelector(".card:is(.focus, .match)");
+  fit(subject ? 0.7 : 0.5); // an overview is for its shape, and the rest for their names
   if (subject) reveal(subject);
 }
 

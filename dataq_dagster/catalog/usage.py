@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.model.graph import Asset
+from dataq_dagster.model.wording import counted, some
 
 _Row = TypeVar("_Row", bound=Struct)
 
 # Time is the log's own, so the last N days are the N that end where the log does.
-_FIRST_MOMENT = "greatest(log_start, date_trunc('day', log_end) - to_days(least($days, 36500) - 1))"
-_FIRST_MOMENT = f"if($days is null, log_start, {_FIRST_MOMENT})"
+_FIRST_MOMENT = "greatest(log_start, date_trunc('day', log_end) - to_days(least($days, 36500)::integer - 1))"
 
 
 class LogWindow(Struct, frozen=True):
@@ -65,7 +65,7 @@ class UnusedTable(Struct, frozen=True):
     type: str
     connection: str
     last_read_at: datetime | None  # before the window
-    feeds: int  # how many tables are made from it; a load is not a read
+    feeds: int  # how many tables have a load or DELETE that reads it, which is not a read here
 
 
 class Unused(Struct, frozen=True):
@@ -125,7 +125,9 @@ def find_unused(db: DuckDBPyConnection, days: int | None = None) -> Unused:
         left join (
             select source_namespace as namespace, source_name as name,
                 count(distinct (target_namespace, target_name)) as feeds
-            from table_lineage_history where valid_to is null group by all
+            from data.links
+            where valid_to is null and (source_namespace, source_name) <> (target_namespace, target_name)
+            group by all
         ) using (namespace, name)
         where log_end is not null and coalesce(last_read_at < {_FIRST_MOMENT}, true)
         order by name, namespace""",
@@ -163,13 +165,11 @@ def _caveats(db: DuckDBPyConnection, windows: list[LogWindow], days: int | None)
         order by name"""
     ).fetchall()
     if hidden:
-        caveats.append(
-            f"Tables behind views with no readable definition may be in use: {hidden[0][0]}"
-            + (f" and {len(hidden) - 1:,} more." if hidden[1:] else ".")
-        )
+        views = some([name for (name,) in hidden])
+        caveats.append(f"Tables behind views with no readable definition may be in use: {views}.")
     [(unread,)] = db.execute(
         "select sum(runs) from problems where target_name is null and origin in (select name from connections)"
     ).fetchall()
     if unread:
-        caveats.append(f"{unread:,} logged statements could not be read in full and may use these tables.")
+        caveats.append(f"{counted(unread, 'logged statement')} could not be read in full and may use these tables.")
     return caveats

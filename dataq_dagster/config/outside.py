@@ -88,7 +88,7 @@ class Pipeline(Section):
             raise ValueError("add the key 'sql', with the files or folders to read")
         if self.sql and (self.source or self.target or self.columns or self.filters):
             raise ValueError("give either 'sql', or 'source' and 'target'; use two pipelines for both")
-        if not self.sql and not (self.source and self.target):
+        if not self.sql and not (self.source and all(text.strip() for text in (*self.source, self.target or ""))):
             raise ValueError("add the keys 'source' and 'target', or 'sql'")
         return self
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct, field
 
 from dataq_dagster.model.errors import SourceError
+from dataq_dagster.sources.text_files import bytes_of, reading
 
 MAX_BYTES = 500_000_000
 
@@ -43,9 +44,10 @@ class Node(Struct):
     """A model, seed, snapshot, test, source or exposure."""
 
     resource_type: str = ""
-    name: str = ""
+    name: str = "unnamed"
     package_name: str | None = None
     description: str | None = None
+    original_file_path: str | None = None  # empty for a model of another project
     database: str | None = None
     schema: str | None = None
     alias: str | None = None
@@ -127,14 +129,11 @@ def read_run_results(path: Path) -> RunResults:
 
 def _read(path: Path, artifact: type[_Artifact], title: str) -> _Artifact:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise SourceError("too_large", f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
-        return msgspec.convert(json.loads(path.read_bytes()), artifact)
-    except OSError as error:
-        raise SourceError("file_unreadable", f"{path} cannot be read: {error.strerror}.") from None
+        with reading(path):
+            return msgspec.convert(json.loads(bytes_of(path, MAX_BYTES)), artifact)
     except json.JSONDecodeError as error:
         raise SourceError("bad_file", f"{path}:{error.lineno}:{error.colno}: not valid JSON: {error.msg}.") from None
     except msgspec.ValidationError as error:
         raise SourceError("bad_file", f"{path} is not a dbt {title}: {error}.") from None
     except (ValueError, RecursionError):
-        raise SourceError("bad_file", f"{path} is not JSON text in UTF-8.") from None
+        raise SourceError("bad_file", f"{path}: a value is too long or nested too deeply.") from None

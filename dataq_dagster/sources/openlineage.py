@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.vocabulary import Confidence
+from dataq_dagster.sources.text_files import bytes_of
 
 OWN_PRODUCER = "urn:dataq-dagster"
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".log", ".txt", "")
@@ -162,7 +163,8 @@ def read_events(path: Path, faults: list[Note]) -> Iterator[Event]:
 
 
 def _values(path: Path, faults: list[Note]) -> Iterator[tuple[int, object]]:
-    text, decoder = _text(path), json.JSONDecoder()
+    content = bytes_of(path, MAX_BYTES)
+    text, decoder = content.decode(json.detect_encoding(content)), json.JSONDecoder()
     position, line, counted = 0, 1, 0
     while start := _VALUE_START.search(text, position):
         line, counted = line + text.count("\n", counted, start.start()), start.start()
@@ -178,18 +180,6 @@ def _values(path: Path, faults: list[Note]) -> Iterator[tuple[int, object]]:
             raise SourceError("bad_file", f"{path}:{line}: a value is too long or nested too deeply.") from None
         else:
             yield line, value
-
-
-def _text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise SourceError("too_large", f"{path} is larger than the limit of {MAX_BYTES:,} bytes. Split it.")
-        content = path.read_bytes()
-        return content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise SourceError("file_unreadable", f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        raise SourceError("bad_file", f"{path} is not JSON text in UTF-8.") from None
 
 
 def _add_fault(faults: list[Note], path: Path, message: str) -> None:

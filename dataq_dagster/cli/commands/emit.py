@@ -9,6 +9,7 @@ from dataq_dagster.cli.options import config_option, json_option
 from dataq_dagster.cli.output import print_json, say
 from dataq_dagster.config import load_settings
 from dataq_dagster.config.outside import EmitTarget
+from dataq_dagster.model.wording import counted
 from dataq_dagster.sync.emit import emit_lineage
 
 
@@ -38,5 +39,5 @@ def command(file: Path | None, url: str | None, config: Path | None, as_json: bo
     if as_json:
         print_json(result)
     else:
-        edges = f"{result.table_edges:,} table edges and {result.column_edges:,} column edges"
-        say(f"Sent {result.events:,} events, with {edges}, to {result.destination}.")
+        edges = f"{counted(result.table_edges, 'table edge')} and {counted(result.column_edges, 'column edge')}"
+        say(f"Sent {counted(result.events, 'event')}, with {edges}, to {result.destination}.")

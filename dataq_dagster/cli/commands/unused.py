@@ -20,7 +20,7 @@ from dataq_dagster.store.reader import open_published
 def command(days: int | None, config: Path | None, as_json: bool) -> None:
     """List tables that no query has read, directly or through a view.
 
-    A load is not a read: `feeds` counts the tables that are made from each one.
+    A load is not a read: `feeds` counts the tables whose loads use each one.
 
     \b
     Examples:

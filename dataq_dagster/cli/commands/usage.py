@@ -14,6 +14,7 @@ from dataq_dagster.cli.output import cell_text, print_json, print_table, say
 from dataq_dagster.config import load_settings
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.model.graph import Asset
+from dataq_dagster.model.wording import counted
 from dataq_dagster.store.layout import Store
 from dataq_dagster.store.reader import open_published
 
@@ -50,7 +51,7 @@ def _show(usage: Usage, top: int) -> None:
         return
     period = f"from {cell_text(usage.window.start)} to {cell_text(usage.window.end)} UTC"
     queries = sum(day.queries for day in usage.days)
-    say(f"{usage.name} was read directly {queries:,} time{'s' * (queries != 1)} {period}.")
+    say(f"{usage.name} was read directly {counted(queries, 'time')} {period}.")
     if usage.last_read_at:
         say(f"Its last read, directly or through a view, was at {cell_text(usage.last_read_at)}.")
     if usage.days:

@@ -37,7 +37,7 @@ with recursive
             end as kind,
             type, namespace, name, connection
         from data.datasets
-        where present or node_id in (from in_flow)
+        where (listed and present) or node_id in (from in_flow)
         union all by name
         select 'producer:' || producer_id as node_id, 'producer' as kind, producer.kind as type,
             name, connection, project, status, degraded

@@ -11,7 +11,8 @@ _TYPES = dict.fromkeys(_STORAGE, "file") | dict.fromkeys(("kafka", "kinesis", "p
 _TYPES |= {"http": "endpoint", "https": "endpoint", "mailto": "inbox"}
 _SCHEME_SPELLINGS = {"postgresql": "postgres"}
 _EMAIL = re.compile(r"(?:mailto:)?([^@\s:/]+@([^@\s:/]+))", re.IGNORECASE)
-_URL = re.compile(r"(?:jdbc:)?([a-z][\w+-]*)://(?:[^?]*:[^?]*@)?([^/?#;]*)([^?#;]*).*", re.IGNORECASE | re.DOTALL)
+_CREDENTIALS = re.compile(r"(?<=://)[^/:]*:(?!\d+/)[^?]*@")  # A password may hold a slash or an @.
+_URL = re.compile(r"(?:jdbc:)?([a-z][\w+-]*)://([^/?#;]*)([^?#;]*).*", re.IGNORECASE | re.DOTALL)
 
 
 def type_of(asset: Asset) -> str:
@@ -20,6 +21,7 @@ def type_of(asset: Asset) -> str:
 
 def typed_address(text: str, s3_endpoint: str | None = None) -> Asset | None:
     """The asset behind a URL, path or email address in the settings, or None for anything else."""
+    text = _CREDENTIALS.sub("", text)
     if email := _EMAIL.fullmatch(text):
         return Asset(f"mailto://{email[2].lower()}", email[1].lower())
     if text.startswith(("/", "./", "../")) or (":/" in text and _scheme(text) in _STORAGE):
@@ -31,15 +33,15 @@ def typed_address(text: str, s3_endpoint: str | None = None) -> Asset | None:
 
 def reported_address(namespace: str, name: str) -> Asset:
     """A dataset as another tool names it, without credentials. A file stands for its folder."""
+    namespace = _CREDENTIALS.sub("", namespace)
     if _scheme(namespace) in _STORAGE:
         root = namespace.rstrip("/") if re.search(r"://[^/]", namespace) else f"{_scheme(namespace)}://"
         folder = identity.locate("", identity.location(f"file:/{name.lstrip('/')}")).name
         return Asset(identity.location(f"{root}/"), folder)
     if url := _URL.fullmatch(namespace):
-        is_endpoint = _TYPES.get(url[1].lower()) == "endpoint"
-        return Asset(
-            _server(url) + url[3].rstrip("/"), name.partition("?")[0].strip("/") or "/" if is_endpoint else name
-        )
+        if _TYPES.get(url[1].lower()) == "endpoint":
+            name = name.partition("?")[0].strip("/") or "/"
+        return Asset(_server(url) + url[3].rstrip("/"), name)
     return Asset(namespace, name)
 
 

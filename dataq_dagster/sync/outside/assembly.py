@@ -22,8 +22,7 @@ from dataq_dagster.sync.outside.script_graph import SqlFile, script_graph, sql_f
 
 def assemble(settings: Settings, columns: Mapping[Asset, Sequence[str]]) -> Graph:
     store, graph = Store(settings.store), Graph()
-    declared = inputs.declarations_slot(store).content(graph.unread)
-    names = Names(settings, declared.warehouses if declared else {}, columns)
+    names = inputs.known_names(settings, columns, graph.unread)
 
     # Each step may describe tables that no inventory lists, and the later ones use what it found.
     landed = [inputs.events_slot(store, given).content(graph.unread) for given in settings.openlineage_events]
@@ -62,7 +61,7 @@ def _dbt_projects(settings: Settings, names: Names, unread: list[Unread]) -> Ite
 def _sql_files(settings: Settings, names: Names, unread: list[Unread]) -> Iterator[SqlFile]:
     for pipeline in settings.pipelines:
         for given in pipeline.sql:
-            if scripts := inputs.scripts_slot(Store(settings.store), given).content(unread):
+            if scripts := inputs.scripts_slot(Store(settings.store), pipeline, given).content(unread):
                 with _reporting(f"Pipeline {pipeline.name}", unread):
                     warehouse = names.warehouse(pipeline.connection, pipeline.dialect, pipeline.database)
                     yield from sql_files(pipeline, warehouse, given, scripts)
@@ -100,7 +99,8 @@ def _tidied(graph: Graph, settings: Settings, names: Names) -> Graph:
     return Graph(
         [marked(load) for load in {load.id: load for load in graph.loads}.values()],
         list(producers.values()),
-        list(datasets.values()),
+        # Of a warehouse's table that nothing here describes, the warehouse knows better, such as that it was dropped.
+        [found for found in datasets.values() if found.columns or found.asset.namespace not in exclusions],
         list(dict.fromkeys(graph.contracts)),
         list(dict.fromkeys(graph.unread)),
     )

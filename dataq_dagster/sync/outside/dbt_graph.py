@@ -5,17 +5,21 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from dataq_dagster.model.effects import Context, Reading, Write
+from dataq_dagster.model.effects import Context, Write
 from dataq_dagster.model.graph import Asset, Contract, Dataset, Graph, Link, Load, Producer, Unread
 from dataq_dagster.model.vocabulary import DEFINED_TYPES
+from dataq_dagster.sql.script import ReadStatement
 from dataq_dagster.sync.outside.dbt_landing import Exposure, Model, Project
-from dataq_dagster.sync.outside.names import Names, Warehouse, stored_parts
+from dataq_dagster.sync.outside.landing import digest
+from dataq_dagster.sync.outside.names import Names, Warehouse
 from dataq_dagster.sync.outside.readings import Text
 from dataq_dagster.sync.outside.writes import with_write
 
+_NO_SQL = ReadStatement(1, "", (), ())
+
 
 def warehouse_of(project: Project, connection: str | None, names: Names) -> Warehouse:
-    databases = Counter(stored_parts(model.relation, project.dialect)[0] for model in project.models.values())
+    databases = Counter(model.relation.partition(".")[0] for model in project.models.values())
     database = max(databases, key=databases.__getitem__, default=None)
     return replace(names.warehouse(connection, project.dialect, database), dialect=project.dialect)
 
@@ -28,10 +32,12 @@ def model_texts(project: Project, warehouse: Warehouse) -> dict[str, Text]:
     }
 
 
-def dbt_graph(project: Project, warehouse: Warehouse, readings: Mapping[Text, list[Reading]], names: Names) -> Graph:
+def dbt_graph(
+    project: Project, warehouse: Warehouse, readings: Mapping[Text, list[ReadStatement]], names: Names
+) -> Graph:
     graph, texts = Graph(), model_texts(project, warehouse)
     for key, model in project.models.items():
-        graph.add(_model_graph(key, model, readings[texts[key]][0] if key in texts else Reading(), warehouse, names))
+        graph.add(_model_graph(key, model, readings[texts[key]][0] if key in texts else _NO_SQL, warehouse, names))
     for test in project.tests:
         table = warehouse.table(test.relation)
         graph.contracts.append(Contract(table, test.column and names.column(table, test.column), test.rule, "dbt"))
@@ -40,12 +46,13 @@ def dbt_graph(project: Project, warehouse: Warehouse, readings: Mapping[Text, li
     return graph
 
 
-def _model_graph(key: str, model: Model, reading: Reading, warehouse: Warehouse, names: Names) -> Graph:
+def _model_graph(key: str, model: Model, reading: ReadStatement, warehouse: Warehouse, names: Names) -> Graph:
     target = warehouse.table(model.relation)
-    load = _load(f"dbt:{key}", model, target, reading, warehouse, names)
+    # One project may be built in several places, such as for development and for production.
+    load = _load(f"dbt:{key}:{digest(target)}", model, target, reading, warehouse, names)
     dataset = names.dataset(target, model.materialized if model.materialized in DEFINED_TYPES else "table", warehouse)
     producer = Producer(
-        f"dbt:{key}",
+        load.producer_id,
         f"dbt_{model.kind}",
         model.name,
         dataset.connection,
@@ -54,7 +61,6 @@ def _model_graph(key: str, model: Model, reading: Reading, warehouse: Warehouse,
         degraded=load.problem is not None,
         latest_run=model.latest_run,
     )
-    load = replace(load, id=f"dbt:{key}:{warehouse.namespace}/{target.name}")
     sources = [names.dataset(link.source, warehouse=warehouse) for link in load.links]
     unread = [
         Unread(f"dbt {key}", problem.code, f"dbt {key}: {problem.reason}", target, model.sql)
@@ -63,9 +69,11 @@ def _model_graph(key: str, model: Model, reading: Reading, warehouse: Warehouse,
     return Graph([load], [producer], [dataset, *sources], unread=unread)
 
 
-def _load(producer_id: str, model: Model, target: Asset, reading: Reading, warehouse: Warehouse, names: Names) -> Load:
+def _load(
+    producer_id: str, model: Model, target: Asset, reading: ReadStatement, warehouse: Warehouse, names: Names
+) -> Load:
     parents = [warehouse.table(parent) for parent in model.parents]
-    load = Load("", producer_id, target, "dbt", confidence="verified" if model.has_run else "inferred")
+    load = Load(producer_id, producer_id, target, "dbt", confidence="verified" if model.has_run else "inferred")
     if model.kind == "seed":  # Its rows are typed into a file, so every column is a constant.
         load = replace(load, written=tuple(names.columns.get(target, ())) or None)
     elif reading.effects and isinstance(reading.effects[0], Write):
@@ -90,7 +98,7 @@ def _load(producer_id: str, model: Model, target: Asset, reading: Reading, wareh
     return replace(load, mode=mode, sql=model.sql, last_seen=model.succeeded_at)
 
 
-def _why_unread(model: Model, reading: Reading) -> str:
+def _why_unread(model: Model, reading: ReadStatement) -> str:
     if reading.problems:
         return reading.problems[0].reason
     return "it is a Python model" if model.python else "the manifest has no compiled SQL for it; run `dbt compile`"
@@ -100,7 +108,7 @@ def _exposure_graph(key: str, exposure: Exposure, warehouse: Warehouse) -> Graph
     consumer = Asset(f"dbt://{exposure.project}", exposure.name)
     links = tuple(Link(warehouse.table(parent), confidence="inferred") for parent in exposure.parents)
     return Graph(
-        [Load(f"dbt:{key}", f"dbt:{key}", consumer, "dbt", links, confidence="inferred")],
+        [Load(f"dbt:{key}:{digest(links)}", f"dbt:{key}", consumer, "dbt", links, confidence="inferred")],
         [Producer(f"dbt:{key}", "dbt_exposure", exposure.name, project=exposure.project)],
         [Dataset(consumer, exposure.type, owner=exposure.owner, comment=exposure.description)],
     )

@@ -78,7 +78,7 @@ def read_project(given: DbtProject, earlier: Project | None, faults: list[Note])
     built = {result.unique_id: result for result in results.built}
     models = {}
     for key, node in sorted(nodes.items()):
-        if node.resource_type in _BUILT and node.config.materialized != "ephemeral":
+        if node.resource_type in _BUILT and _is_table(node) and node.original_file_path != "":
             model = _model(node, built.get(key), _parents(node, nodes), dialect)
             models[key] = _remembering(model, earlier.models.get(key) if earlier else None)
     tests = [test for _, node in sorted(nodes.items()) if node.resource_type == "test" for test in _tests(node, nodes)]

@@ -12,6 +12,7 @@ from dataq_dagster.model.graph import Asset, ColumnLink
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.vocabulary import Confidence, Dialect, EdgeKind, Subtype
 from dataq_dagster.sources import openlineage
+from dataq_dagster.sources.text_files import reading
 from dataq_dagster.sql.shapes import scrub, scrub_message
 from dataq_dagster.sync.outside.addresses import reported_address
 from dataq_dagster.sync.outside.landing import digest, files_under
@@ -62,15 +63,18 @@ class Events(Struct):
 
 def read_event_files(given: Path, earlier: Events | None, faults: list[Note]) -> Events:
     earlier = earlier or Events()
+    if not earlier.files and given.is_dir() and not any(given.iterdir()):
+        return earlier  # No job has run yet.
     reports, files = dict(earlier.reports), {}
     for name, path in files_under(given, openlineage.SUFFIXES).items():
         steps: list[Step] = []
         broken: list[Note] = []
         try:
-            for event in openlineage.read_events(path, broken):
-                report = _report(event)
-                steps.append(_step(event, digest(report)))
-                reports[steps[-1].report] = report
+            with reading(path):
+                for event in openlineage.read_events(path, broken):
+                    report = _report(event)
+                    steps.append(_step(event, digest(report)))
+                    reports[steps[-1].report] = report
         except SourceError as error:
             broken.append(Note(error.kind, error.advice))
         files[name] = list(dict.fromkeys(earlier.files.get(name, []) + steps)) if broken else steps

@@ -1,13 +1,16 @@
 """The outside inputs that the settings list, and where each one lands."""
 
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
 from dataq_dagster.config import Settings
 from dataq_dagster.config.outside import DbtProject, Pipeline
 from dataq_dagster.model.errors import SourceError
+from dataq_dagster.model.graph import Asset, Unread
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.store.layout import Store, locked
 from dataq_dagster.sync.outside.dbt_landing import Project, read_project
@@ -34,32 +37,35 @@ def events_slot(store: Store, given: Path) -> Slot[Events]:
     return Slot.of(store, "events", given, Events)
 
 
-def scripts_slot(store: Store, given: Path) -> Slot[Scripts]:
-    return Slot.of(store, "sql", given, Scripts)
+def scripts_slot(store: Store, pipeline: Pipeline, given: Path) -> Slot[Scripts]:
+    return Slot.of(store, f"sql-{digest(pipeline.connection, pipeline.dialect)}", given, Scripts)
 
 
 def land_inputs(settings: Settings) -> list[Note]:
     store = Store(settings.store)
     store.prepare()
     with locked(landing_folder(store)):
-        declarations = declarations_slot(store)
-        notes = declarations.land(partial(_declare, settings))
-        declared = declarations.landed().content
-        names = Names(settings, declared.warehouses if declared else {}, {})
-        wanted = {declarations.path}
-        for project in settings.dbt:
-            notes += dbt_slot(store, project).land(partial(read_project, project))
-            wanted.add(dbt_slot(store, project).path)
-        for given in settings.openlineage_events:
-            notes += events_slot(store, given).land(partial(read_event_files, given))
-            wanted.add(events_slot(store, given).path)
-        for pipeline in settings.pipelines:
-            for given in pipeline.sql:
-                notes += scripts_slot(store, given).land(partial(_read_scripts, given, pipeline, names))
-                wanted.add(scripts_slot(store, given).path)
+        notes = declarations_slot(store).land(partial(_declare, settings))
+        names = known_names(settings, {}, [])
+        readers: list[tuple[Slot[Any], Callable[..., Any]]] = [
+            *((dbt_slot(store, project), partial(read_project, project)) for project in settings.dbt),
+            *((events_slot(store, given), partial(read_event_files, given)) for given in settings.openlineage_events),
+            *(
+                (scripts_slot(store, pipeline, given), partial(_read_scripts, given, pipeline, names))
+                for pipeline in settings.pipelines
+                for given in pipeline.sql
+            ),
+        ]
+        notes += [note for slot, read in readers for note in slot.land(read)]
+        wanted = {declarations_slot(store).path, *(slot.path for slot, _ in readers)}
         for removed in set(landing_folder(store).iterdir()) - wanted:
             removed.unlink()
     return list(dict.fromkeys(notes))
+
+
+def known_names(settings: Settings, columns: Mapping[Asset, Sequence[str]], unread: list[Unread]) -> Names:
+    declared = declarations_slot(Store(settings.store)).content(unread)
+    return Names(settings, declared.warehouses if declared else {}, columns)
 
 
 def _read_scripts(

@@ -13,6 +13,7 @@ from msgspec import Struct
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.graph import Unread
 from dataq_dagster.model.inventory import Note
+from dataq_dagster.sources.text_files import reading
 from dataq_dagster.store.layout import Store, write_whole
 
 Content = TypeVar("Content")
@@ -45,16 +46,18 @@ class Slot(Generic[Content]):
 
     def land(self, read: Callable[[Content | None, list[Note]], Content]) -> list[Note]:
         """Land `read(earlier content, faults)`. If it fails, the earlier content stays."""
-        landed = Landed(self.landed().content)
+        earlier = self.landed().content
+        faults: list[Note] = []
         try:
-            landed.content = read(landed.content, landed.faults)
+            with reading(Path(self.origin)):
+                encoded = msgspec.json.encode(Landed(read(earlier, faults), faults))
         except SourceError as error:
-            kept = "" if landed.content is None else " Its last good reading is kept."
-            landed.faults.append(Note(error.kind, error.advice + kept))
-        encoded = msgspec.json.encode(landed)
+            kept = "" if earlier is None else " Its last good reading is kept."
+            faults = [Note(error.kind, error.advice + kept)]
+            encoded = msgspec.json.encode(Landed(earlier, faults))
         if not self.path.exists() or self.path.read_bytes() != encoded:  # A rewrite would make publish rebuild.
             write_whole(self.path, encoded)
-        return landed.faults
+        return faults
 
     def content(self, unread: list[Unread]) -> Content | None:
         """What has landed. Its faults are added to `unread`."""
@@ -76,13 +79,13 @@ def files_under(given: Path, suffixes: Collection[str]) -> dict[str, Path]:
     found = {path.relative_to(given).as_posix(): path for path in _visible_files(given)}
     wanted = {name: path for name, path in sorted(found.items()) if path.suffix.lower() in suffixes}
     if not wanted:
-        raise SourceError("no_files", f"{given} holds no {' or '.join(filter(None, suffixes))} file.")
+        raise SourceError("no_files", f"{given} holds no file that ends in {', '.join(filter(None, suffixes))}.")
     return wanted
 
 
 def _visible_files(folder: Path) -> Iterable[Path]:
     def refuse(error: OSError) -> None:
-        raise SourceError("file_unreadable", f"{error.filename} cannot be read: {error.strerror}.")
+        raise error
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]

@@ -152,7 +152,7 @@ class Names:
 
 
 def _namespace(host: str, dialect: Dialect) -> str:
-    host = host.lower().removesuffix(":443")
+    host = re.sub(r"[^\w.:-]", "", host.lower(), flags=re.ASCII).removesuffix(":443")
     if dialect == "databricks":
         return identity.unity_catalog_namespace(host)
     if host == "local":

@@ -12,7 +12,8 @@ def prefer_live_definitions(graph: Graph) -> None:
         load.id: load
         for load in graph.loads
         if load.target in models
-        and (load.origin, load.left_out, load.complete) == ("definition", None, True)
+        and load.origin in ("definition", "log")
+        and (load.mode, load.left_out, load.complete) == ("definition", None, True)
         and load.confidence != "opaque"
         and any(span.end is None for span in load.spans)
     }

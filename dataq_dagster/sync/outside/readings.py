@@ -8,9 +8,10 @@ import msgspec
 from msgspec import Struct
 
 from dataq_dagster.model import effects
-from dataq_dagster.model.effects import Context, Problem, Reading
+from dataq_dagster.model.effects import Context, Problem
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.model.inventory import Definition
+from dataq_dagster.sql.script import ReadStatement
 from dataq_dagster.sql.statement import read_definition, read_statements
 from dataq_dagster.sql.version import PARSER_VERSION
 from dataq_dagster.sql.workers import guarded_map
@@ -31,7 +32,7 @@ class Text(Struct, frozen=True):
 
 
 class _Outcome(Struct):
-    statements: list[Reading]
+    statements: list[ReadStatement]
     consulted: dict[str, list[str]]
 
     def holds(self, text: Text, names: Names) -> bool:
@@ -51,7 +52,7 @@ class _Catalog(dict[str, Sequence[str]]):
         return self.setdefault(name, self._names.columns.get(Asset(self._namespace, name), ()))
 
 
-def read_texts(texts: Iterable[Text], names: Names, cache: Path) -> dict[Text, list[Reading]]:
+def read_texts(texts: Iterable[Text], names: Names, cache: Path) -> dict[Text, list[ReadStatement]]:
     """Each text's statements. A text is read again only when a table that it consulted has other columns."""
     keys = {text: digest(text, PARSER_VERSION) for text in texts}
     cached = _load(cache)
@@ -86,21 +87,22 @@ def _load(cache: Path) -> dict[str, list[_Outcome]]:
 def _read(names: Names, text: Text) -> _Outcome:
     catalog = _Catalog(names, text.namespace)
     if text.defines:
-        statements = [read_definition(Definition(text.defines, text.sql), text.context.dialect, catalog)]
+        reading = read_definition(Definition(text.defines, text.sql), text.context.dialect, catalog)
+        statements = [ReadStatement(1, text.sql, reading.effects, reading.problems)]
     else:
-        statements = [Reading(read.effects, read.problems) for read in read_statements(text.sql, text.context, catalog)]
+        statements = read_statements(text.sql, text.context, catalog)
     return _Outcome(statements, {name: list(columns) for name, columns in catalog.items()})
 
 
 def _failed(text: Text, problem: Problem) -> _Outcome:
-    return _Outcome([Reading((effects.Opaque(problem.reason, text.defines),), (problem,))], {})
+    return _Outcome([ReadStatement(1, text.sql, (effects.Opaque(problem.reason, text.defines),), (problem,))], {})
 
 
 def _was_stopped(outcome: _Outcome) -> bool:
     return any(problem.code in ("timeout", "crash") for read in outcome.statements for problem in read.problems)
 
 
-def effects_of(statements: Iterable[Reading]) -> Iterator[effects.Effect]:
+def effects_of(statements: Iterable[ReadStatement]) -> Iterator[effects.Effect]:
     return (effect for statement in statements for effect in statement.effects)
 
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from dataq_dagster import identity
 from dataq_dagster.config.outside import Pipeline
 from dataq_dagster.lineage.script import final_writes
-from dataq_dagster.model import effects
-from dataq_dagster.model.effects import Context, Effect, Reading
+from dataq_dagster.model.effects import Context, Create, Effect, Opaque, Routine, Stage, Stream, Write
 from dataq_dagster.model.graph import Asset, Graph, Link, Load, Producer, Unread
+from dataq_dagster.sql.script import ReadStatement
 from dataq_dagster.sync.outside.declared import producer_id
 from dataq_dagster.sync.outside.landing import digest
 from dataq_dagster.sync.outside.names import Names, Warehouse, stored_parts
@@ -27,6 +27,10 @@ class SqlFile(Struct, frozen=True):
     name: str
     lines: list[int]
     text: Text
+
+    @property
+    def producer_id(self) -> str:
+        return f"{producer_id(self.pipeline)}/{self.name}"
 
     def asset(self, name: str) -> Asset:
         return identity.locate(self.warehouse.namespace, name, s3_endpoint=self.pipeline.s3_endpoint)
@@ -44,67 +48,58 @@ def sql_files(pipeline: Pipeline, warehouse: Warehouse, given: Path, scripts: Sc
         yield SqlFile(pipeline, warehouse, path, path.relative_to(given.parent).as_posix(), script.lines, text)
 
 
-def script_graph(files: Sequence[SqlFile], readings: Mapping[Text, list[Reading]], names: Names) -> Graph:
+def script_graph(files: Sequence[SqlFile], readings: Mapping[Text, list[ReadStatement]], names: Names) -> Graph:
     graph = Graph()
     for namespace in dict.fromkeys(file.warehouse.namespace for file in files):
         together = [file for file in files if file.warehouse.namespace == namespace]
         # A stream or stage that one file makes is known to all.
         everything = effects_of(statement for file in together for statement in readings[file.text])
-        aliases = [effect for effect in everything if isinstance(effect, effects.Stream | effects.Stage)]
+        aliases = [effect for effect in everything if isinstance(effect, Stream | Stage)]
         tables = names.tables_in(namespace)
         for file in together:
-            script = list(effects_of(readings[file.text]))
-            writes = final_writes([*aliases, *script], known_tables=tables)
-            graph.add(_file_graph(file, script, writes, _unread(file, readings[file.text]), names))
+            writes = final_writes([*aliases, *effects_of(readings[file.text])], known_tables=tables)
+            graph.add(_file_graph(file, readings[file.text], writes, names))
     return graph
 
 
-def _file_graph(
-    file: SqlFile, script: Sequence[Effect], writes: Sequence[effects.Write], unread: list[Unread], names: Names
-) -> Graph:
-    pipeline, warehouse = file.pipeline, file.warehouse
-    parent = Producer(producer_id(pipeline), "sql", pipeline.name, warehouse.connection, pipeline.project)
+def _file_graph(file: SqlFile, statements: Sequence[ReadStatement], writes: Sequence[Write], names: Names) -> Graph:
+    pipeline, connection, unread = file.pipeline, file.warehouse.connection, _unread(file, statements)
+    parent = Producer(producer_id(pipeline), "sql", pipeline.name, connection, pipeline.project)
     producer = Producer(
-        f"{parent.id}/{file.name}",
-        "sql_file",
-        file.name,
-        warehouse.connection,
-        pipeline.project,
-        file.text.sql,
-        parent.id,
-        degraded=bool(unread),
+        file.producer_id, "sql_file", file.name, connection, pipeline.project, file.text.sql, parent.id, bool(unread)
     )
-
-    def load(target: str, content: object) -> Load:
-        asset = file.asset(target)
-        key = f"settings:{digest(producer.id, asset, content)}"
-        return Load(key, producer.id, asset, "settings", confidence="inferred", sql=file.text.sql)
-
-    loads = [
-        with_write(
-            load(write.target, (write.template, write.sources)), write, warehouse.namespace, pipeline.s3_endpoint
-        )
-        for write in writes
-    ]
-    for effect in _with_bodies(script):
-        if isinstance(effect, effects.Opaque) and effect.target:
-            links = tuple(Link(file.asset(source), confidence="opaque", role="suspected") for source in effect.sources)
-            blank = load(effect.target, effect.sources)
-            loads.append(replace(blank, links=links, confidence="opaque", complete=False, problem=effect.reason))
-    types = {effect.name: effect.type for effect in script if isinstance(effect, effects.Create)}
-    mentioned = dict.fromkeys(asset for load in loads for asset in (load.target, *(link.source for link in load.links)))
-    datasets = [names.dataset(asset, types.get(asset.name), warehouse) for asset in mentioned]
+    loads = list(_loads(file, statements, writes))
+    types = {effect.name: effect.type for effect in effects_of(statements) if isinstance(effect, Create)}
+    mentioned = [asset for load in loads for asset in (load.target, *(link.source for link in load.links))]
+    datasets = [names.dataset(asset, types.get(asset.name), file.warehouse) for asset in dict.fromkeys(mentioned)]
     return Graph(loads, [parent, producer] if loads or unread else [], datasets, unread=unread)
+
+
+def _loads(file: SqlFile, statements: Sequence[ReadStatement], writes: Sequence[Write]) -> Iterator[Load]:
+    def load(target: str, content: object, sql: str | None) -> Load:
+        key = f"settings:{digest(file.producer_id, file.asset(target), content)}"
+        return Load(key, file.producer_id, file.asset(target), "settings", confidence="inferred", sql=sql)
+
+    written = [(effect, statement.sql) for statement in statements for effect in _with_bodies(statement.effects)]
+    sql_of = {(effect.target, effect.template): sql for effect, sql in written if isinstance(effect, Write)}
+    for write in writes:
+        blank = load(write.target, (write.template, write.sources), sql_of.get((write.target, write.template)))
+        yield with_write(blank, write, file.warehouse.namespace, file.pipeline.s3_endpoint)
+    for effect, sql in written:
+        if isinstance(effect, Opaque) and effect.target:
+            links = tuple(Link(file.asset(source), confidence="opaque", role="suspected") for source in effect.sources)
+            blank = load(effect.target, effect.sources, sql)
+            yield replace(blank, links=links, confidence="opaque", complete=False, problem=effect.reason)
 
 
 def _with_bodies(script: Iterable[Effect]) -> Iterator[Effect]:
     for effect in script:
         yield effect
-        if isinstance(effect, effects.Routine):
+        if isinstance(effect, Routine):
             yield from _with_bodies(effect.body)
 
 
-def _unread(file: SqlFile, statements: Sequence[Reading]) -> list[Unread]:
+def _unread(file: SqlFile, statements: Sequence[ReadStatement]) -> list[Unread]:
     # Scrubbing can hide statements that were in a string, and then their lines no longer match.
     lines = file.lines if len(file.lines) == len(statements) else [0] * len(statements)
     return [

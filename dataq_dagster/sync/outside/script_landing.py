@@ -8,6 +8,7 @@ from dataq_dagster.model.effects import Context
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.vocabulary import Dialect
+from dataq_dagster.sources.text_files import bytes_of, reading
 from dataq_dagster.sql.shapes import scrub
 from dataq_dagster.sql.statement import read_statements
 from dataq_dagster.sql.version import PARSER_VERSION
@@ -31,7 +32,8 @@ def read_scripts(given: Path, dialect: Dialect, earlier: Scripts | None, faults:
     files = {}
     for name, path in files_under(given, (".sql",)).items():
         try:
-            files[name] = _script(_text(path), dialect, known.get(name))
+            with reading(path):
+                files[name] = _script(bytes_of(path, MAX_BYTES).decode("utf-8-sig"), dialect, known.get(name))
         except SourceError as error:
             faults.append(Note(error.kind, error.advice))
             if name in known:
@@ -45,15 +47,4 @@ def _script(text: str, dialect: Dialect, earlier: Script | None) -> Script:
         return earlier
     lines = [statement.line for statement in read_statements(text, Context(dialect), {})]
     # The semicolon marks the text as a script: a lone SET is scrubbed to its very end.
-    return Script(version, scrub(f";{text}", dialect).sql.lstrip("; \n"), lines)
-
-
-def _text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise SourceError("too_large", f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise SourceError("file_unreadable", f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        raise SourceError("bad_file", f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return Script(version, scrub(f";{text}", dialect).sql.removeprefix(";").lstrip(), lines)

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dataq_dagster.gate.records import CheckResult, Judgement, Review, Sighting, SqlFile
-from dataq_dagster.lineage.findings import UNKNOWNS
+from dataq_dagster.lineage.gate.findings import UNKNOWNS
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.store.audit import read_events
 from dataq_dagster.store.layout import Store

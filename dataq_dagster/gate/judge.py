@@ -19,8 +19,12 @@ from dataq_dagster.gate.records import CheckResult, Judgement, Review
 from dataq_dagster.gate.reviews import apply_reviews
 from dataq_dagster.gate.signs import signs_of
 from dataq_dagster.lineage.coverage import OPEN_CAUSES
-from dataq_dagster.lineage.findings import Finding
-from dataq_dagster.lineage.gate import Gate, Published
+from dataq_dagster.lineage.flow import Writer
+from dataq_dagster.lineage.gate.exposure import Exposure
+from dataq_dagster.lineage.gate.findings import Finding
+from dataq_dagster.lineage.gate.phrases import worded_findings
+from dataq_dagster.lineage.gate.published import Published
+from dataq_dagster.lineage.gate.uses import broken_uses
 from dataq_dagster.lineage.patterns import NamePatterns, Owners
 from dataq_dagster.lineage.restricted import spread
 from dataq_dagster.lineage.traversal import walk_down
@@ -79,56 +83,74 @@ def _staleness(settings: Settings, now: datetime) -> Iterator[str]:
 def _examined(
     db: DuckDBPyConnection, settings: Settings, judgement: Judgement, proposal: Proposal, columns: Columns
 ) -> Judgement:
-    # Marks come from today's settings, not the generation's, so that a new restriction needs no sync to count.
+    published = _read_published(db, settings, proposal, columns)
+    sql = "\n".join(file.sql for file in proposal.scrubbed)
+    exposures = [Exposure(published, outcome, sql) for outcome in proposal.outcomes]
+    findings = [
+        *(finding for exposure in exposures for finding in exposure.findings),
+        *(finding for outcome in proposal.outcomes for finding in broken_uses(published, outcome)),
+        *worded_findings(proposal.statements, published.marks),
+        *_unseen(proposal, columns),
+        *(
+            Finding("failed_test", f"The test {test.name} failed.", (f"test {test.name}",))
+            for test in judgement.tests
+            if test.status == "failed"
+        ),
+    ]
+    notes = [*_unmatched_patterns(settings, published), *_notes(published, proposal)]
+    if any(exposure.changed for exposure in exposures) and (unnamed := opaque_columns(db, "unnamed_input")):
+        tables = some(sorted({node.name for node, _ in unnamed}))
+        notes.append(f"The writer of {tables} also reads a table that cannot be named, which could be on the path.")
+    return replace(
+        judgement,
+        findings=_routed(db, settings, findings),
+        notes=tuple(dict.fromkeys(notes)),
+        edges=tuple(dict.fromkeys(edge for exposure in exposures for edge in exposure.edges)),
+        signs=signs_of(db, published.namespace, proposal.outcomes),
+    )
+
+
+def _read_published(db: DuckDBPyConnection, settings: Settings, proposal: Proposal, columns: Columns) -> Published:
+    """Marks come from today's settings, not the generation's, so that a new restriction needs no sync to count."""
+
+    def sql_of(writer: Writer) -> str:
+        [(sql,)] = db.execute("select coalesce(max(sql), '') from data.loads where load_id = ?", [writer.id]).fetchall()
+        return str(sql)
+
     namespace = proposal.connection.namespace
     declared = read_declared_marks(db, settings, columns)
     touched = [identity.locate(namespace, name) for outcome in proposal.outcomes for name in outcome.tables()]
     flow = read_flow(db, [*touched, *(node.asset for node in declared)], see_all=True)
-    marks = spread(flow, declared)
-    patterns = NamePatterns(settings.restricted)
-    published = Published(namespace, flow, marks, patterns, opaque_columns(db, *OPEN_CAUSES), partial(queried_by, db))
-
-    gates = [Gate(published, outcome) for outcome in proposal.outcomes]
-    findings = [finding for gate in gates for finding in gate.findings()]
-    findings += _unknown_tables(proposal, columns)
-    findings += [Finding("unseen", gap, (f"gap {gap}",)) for gap in proposal.gaps]
-    for statement in proposal.lifted_protections({node.name for node in marks}):
-        message = f"It changes a policy or tag that may guard restricted data: {statement}"
-        findings.append(Finding("protection_lifted", message, (f"lift {statement}",)))
-    for test in judgement.tests:
-        if test.status == "failed":
-            findings.append(Finding("failed_test", f"The test {test.name} failed.", (f"test {test.name}",)))
-
-    unmatched = [
-        text for text in settings.restricted if not any(_fits(text, node.name, node.column) for node in declared)
-    ]
-    notes = [f"`restricted` lists {some(unmatched)}, which no known column fits."] if unmatched else []
-    unnamed = sorted({node.name for node, _ in opaque_columns(db, "unnamed_input")})
-    if unnamed and any(gate.changed_restricted_columns() for gate in gates):
-        notes.append(
-            f"The writer of {some(unnamed)} also reads a table that cannot be named, which could be on the path."
-        )
-    return replace(
-        judgement,
-        findings=_routed(db, settings, findings),
-        notes=(*notes, *_notes(published, proposal)),
-        edges=tuple(dict.fromkeys(edge for gate in gates for edge in gate.edges)),
-        signs=signs_of(db, namespace, proposal.outcomes),
+    return Published(
+        namespace=namespace,
+        flow=flow,
+        marks=spread(flow, declared),
+        restricted=NamePatterns(settings.restricted),
+        without_writer=opaque_columns(db, *OPEN_CAUSES),
+        queried_by=partial(queried_by, db),
+        sql_of=sql_of,
     )
 
 
-def _fits(pattern: str, table: str, column: str | None) -> bool:
-    return bool(NamePatterns([pattern]).columns(table, [column or ""]))
-
-
-def _unknown_tables(proposal: Proposal, columns: Columns) -> Iterator[Finding]:
+def _unseen(proposal: Proposal, columns: Columns) -> Iterator[Finding]:
     """An unknown table may be a restricted one, named from the wrong schema or missing from the inventory."""
-    for name in dict.fromkeys(name for outcome in proposal.outcomes for name in outcome.unknown_tables):
-        ending = f".{identity.split(name)[-1].lower()}"
-        alike = [asset.name for asset in columns if asset.name.lower().endswith(ending)]
-        advice = f" If it means {some(alike)}, name it in full or give --database and --schema." if alike else ""
-        message = f"{name} is not known to {proposal.connection.name}, so what it holds and feeds is not either."
-        yield Finding("unseen", message + advice, (f"table {name}",))
+    for outcome in proposal.outcomes:
+        for name in dict.fromkeys(outcome.unknown_tables):
+            ending = f".{identity.split(name)[-1].lower()}"
+            alike = [asset.name for asset in columns if asset.name.lower().endswith(ending)]
+            advice = f" If it means {some(alike)}, name it in full or give --database and --schema." if alike else ""
+            message = f"{name} is not known to {proposal.connection.name}, so what it holds and feeds is not either."
+            yield Finding("unseen", message + advice, (f"table {name}",))
+        for name in outcome.calls:
+            yield Finding("unseen", f"It calls {name}, whose statements are not part of the change.", (f"call {name}",))
+    yield from (Finding("unseen", gap, (f"gap {gap}",)) for gap in proposal.gaps)
+
+
+def _unmatched_patterns(settings: Settings, published: Published) -> Iterator[str]:
+    for text in settings.restricted:
+        pattern = NamePatterns([text])
+        if not any(pattern.columns(node.name, [node.column or ""]) for node in published.marks):
+            yield f"`restricted` lists {text}, which no known column fits."
 
 
 def _routed(db: DuckDBPyConnection, settings: Settings, findings: list[Finding]) -> tuple[Finding, ...]:

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from dataq_dagster import identity
 from dataq_dagster.config import Connection, Settings, SnowflakeConnection
 from dataq_dagster.gate.records import SqlFile
-from dataq_dagster.lineage.change import Outcome, Rehearsal
+from dataq_dagster.lineage.gate.phrases import Statement
+from dataq_dagster.lineage.gate.rehearsal import Outcome, Rehearsal
 from dataq_dagster.model.effects import Context, Create, Effect, Opaque, Routine, Write
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.model.graph import Asset
@@ -20,11 +21,6 @@ from dataq_dagster.sql.statement import read_statements
 
 _GAPS = frozenset({"unknown_columns", "unnamed_column"})
 _CREATE_OR_ALTER = re.compile(r"create\s+or\s+alter\b", re.IGNORECASE)
-
-# These move no data, so they have no effects and are known by their words.
-_POLICY = r"(?:masking|row access|projection|aggregation) polic(?:y|ies)"
-_ON_A_TABLE = re.compile(rf"\b(?:unset|drop) (?:all )?(?:tags?|mask|row filter|{_POLICY})\b|\bset {_POLICY} .* force\b")
-_ON_A_POLICY = re.compile(rf"^(?:drop|alter|create or (?:replace|alter)) (?:tag|{_POLICY})\b")
 
 
 class Scope(Struct, frozen=True):
@@ -40,7 +36,7 @@ class Proposal(Struct):
     context: Context
     files: Sequence[SqlFile]
     scrubbed: list[SqlFile] = []
-    statements: list[str] = []  # without literals
+    statements: list[Statement] = []
     outcomes: list[Outcome] = []
     obstacles: list[str] = []  # what could not be read
     gaps: list[str] = []  # what was read, and needs columns that the catalog lacks
@@ -50,16 +46,6 @@ class Proposal(Struct):
         """Of the exact text, literals included, and where it runs. Keyed, so that it cannot be used to guess them."""
         content = msgspec.json.encode([self.connection.namespace, self.context, [f.sql.strip() for f in self.files]])
         return hmac.new(secret.encode(), content, "sha256").hexdigest()[:20]
-
-    def lifted_protections(self, restricted_tables: set[str]) -> Iterator[str]:
-        """The statements that change a policy or a tag which may guard restricted data."""
-        short_names = {identity.split(name)[-1].lower() for name in restricted_tables}
-        for statement in self.statements if short_names else ():
-            text = " ".join(statement.lower().split())
-            if _ON_A_POLICY.search(text) or (
-                _ON_A_TABLE.search(text) and any(_names(text, name) for name in short_names)
-            ):
-                yield statement
 
 
 def read_proposal(
@@ -78,10 +64,6 @@ def read_proposal(
             names = f"{best.connection.name} or {rival.connection.name}"
             raise DataQError(f"The SQL could be meant for {names}. Choose one with --connection.")
     return best
-
-
-def _names(text: str, name: str) -> bool:
-    return name in text and re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text) is not None
 
 
 def _context(connection: Connection, scope: Scope) -> Context:
@@ -106,12 +88,12 @@ def _read(
             rehearsal.play(
                 _as_replacement(statement.effects) if _CREATE_OR_ALTER.match(texts[-1]) else statement.effects
             )
+            proposal.statements.append(Statement(statement.sql, texts[-1]))
             faults = [problem.reason for problem in statement.problems if problem.code not in _GAPS]
             gaps = [problem.reason for problem in statement.problems if problem.code in _GAPS]
             place = f"{file.name}:{statement.line}"
             proposal.obstacles += [f"{place}: {reason}" for reason in faults or _unreadable(statement.effects)]
             proposal.gaps += [f"{reason} ({texts[-1][:80]})" for reason in gaps]
-        proposal.statements += texts
         proposal.scrubbed.append(SqlFile(file.name, ";\n".join(texts)))
     proposal.outcomes, proposal.recognised = rehearsal.outcomes(), len(rehearsal.recognised)
     return proposal

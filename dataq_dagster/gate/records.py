@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dataq_dagster.lineage.findings import Finding
+from dataq_dagster.lineage.gate.findings import Finding
 from dataq_dagster.store.audit import Event
 
 Verdict = Literal["approved", "held", "could_not_judge"]

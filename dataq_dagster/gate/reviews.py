@@ -12,7 +12,7 @@ from dataq_dagster.catalog.flow import read_columns, read_declared_marks, read_f
 from dataq_dagster.config import Settings
 from dataq_dagster.gate.records import Decision, Judgement, Review
 from dataq_dagster.lineage.coverage import OPEN_CAUSES
-from dataq_dagster.lineage.findings import UNKNOWNS, key, restricted_edges, unknown_hop, without_writer
+from dataq_dagster.lineage.gate.findings import UNKNOWNS, key, restricted_edges, unknown_hop, without_writer
 from dataq_dagster.lineage.restricted import spread
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.store import audit

@@ -9,8 +9,8 @@ from dataq_dagster.config import Settings
 from dataq_dagster.gate.records import Judgement, Review, Sighting
 from dataq_dagster.gate.reviews import in_force
 from dataq_dagster.gate.signs import have_shown
-from dataq_dagster.lineage.findings import Finding, key, restricted_edges
 from dataq_dagster.lineage.flow import Node
+from dataq_dagster.lineage.gate.findings import Finding, key, restricted_edges
 from dataq_dagster.lineage.restricted import Mark
 from dataq_dagster.store import audit
 from dataq_dagster.store.layout import Store

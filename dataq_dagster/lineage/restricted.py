@@ -34,7 +34,9 @@ def declared_marks(
             marks[Node(*asset, column)] = Mark("settings", True, Node(*asset, column))
     for node, tag, value in tags:
         if _restricts(tag, value or "", tag_patterns):
-            for column in [node.column] if node.column else columns.get(node.asset) or [None]:
+            listed = columns.get(node.asset, ())
+            tagged = [name for name in listed if node.column is None or name.lower() == node.column.lower()]
+            for column in tagged or [node.column]:
                 marks[Node(*node.asset, column)] = Mark("tag", True, Node(*node.asset, column))
     return marks
 

@@ -90,7 +90,7 @@ def restricted_edges(flow: Flow, marks: Mapping[Node, Mark]) -> Iterator[Finding
         for hop in flow.hops_from(source) if mark.certain else ():
             table = Node(*hop.writer.target)
             target = table._replace(column=hop.columns[0]) if hop.kind == "direct" else table
-            if hop.writer.mode != "delete":
+            if hop.writer.mode != "delete" and target != Node(*source.asset):
                 keys = (
                     (key("untraced", source, table),)
                     if hop.kind == "opaque"

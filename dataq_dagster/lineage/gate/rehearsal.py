@@ -185,6 +185,14 @@ class Rehearsal:
             self._so_far.writes.append(_copy(old, new))
 
     def _alter(self, table: _Table, alter: effects.AlterColumns) -> None:
+        # Databricks keeps a column's case, and matches it in any.
+        stored = {column.lower(): column for column in table.columns} | {column: column for column in table.columns}
+        alter = replace(
+            alter,
+            dropped=tuple(stored.get(column, column) for column in alter.dropped),
+            renamed=tuple((stored.get(old, old), new) for old, new in alter.renamed),
+            retyped=tuple(stored.get(column, column) for column in alter.retyped),
+        )
         table.columns = alter.applied_to(table.columns) if table.columns else ()
         if table.published:
             self._so_far.lost += [(table.key, column) for column in (*alter.dropped, *dict(alter.renamed))]

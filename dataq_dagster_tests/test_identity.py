@@ -44,6 +44,10 @@ def test_workspace_url_is_reduced_to_host_and_port():
     [
         ("s3a://key:secret@files/orders/part-1.csv?sig=x", None, ("s3://files", "orders")),
         ("s3://files/orders/", "https://store.example.com:443", ("s3://store.example.com/files", "orders")),
+        ("s3://key:se/cret@files/orders/dt=2024-01-02/a.csv", None, ("s3://files", "orders")),
+        ("s3://files/order_12/2024/01/", None, ("s3://files", "order_12")),
+        ("abfss://raw@lake.net/in/run_7", None, ("abfss://raw@lake.net", "in")),
+        ("https://token@api.example.com/v1?key=a@b", None, ("https://api.example.com", "v1")),
         ("s3://files/orders/*", "http://store.example.com:9000", ("s3://store.example.com:9000/files", "orders")),
     ],
 )

@@ -11,10 +11,10 @@ _HARMLESS = frozenset({"SHOW", "DESC", "DESCRIBE", "EXPLAIN", "LIST", "LS", "USE
 _WRITING = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "CREATE", "CALL", "PROCEDURE", "INTO"})
 _SEPARATORS = frozenset({";", "->>"})
 _SECRET_OPTION = re.compile(r"PASSWORD|SECRET|TOKEN|CREDENTIAL|KEY|COMMENT")
+_CHANGING = frozenset({"ALTER", "DROP", "EXECUTE", "REPLACE", "TRUNCATE", "UNDROP"})
+_CONTROLLING = frozenset({"BEGIN", "COMMIT", "DECLARE", "END", "ROLLBACK", "START"})
 
-STATEMENT_STARTS = (_QUERIES | _HARMLESS | _WRITING) | {
-    *("ALTER", "BEGIN", "COMMIT", "DECLARE", "DROP", "EXECUTE", "REPLACE", "ROLLBACK", "START", "TRUNCATE", "UNDROP")
-}
+STATEMENT_STARTS = _QUERIES | _HARMLESS | _WRITING | _CHANGING | _CONTROLLING
 
 
 def _statements(words: list[str]) -> Iterator[tuple[int, int]]:
@@ -51,24 +51,35 @@ def _only_reads(words: list[str]) -> bool:
 def blank_bare_secrets(tokens: Tokens, dialect: Dialect) -> None:
     """Snowflake takes a password as a name, and Databricks takes a setting's value with no quotes at all."""
     words = tokens.words
-    rest: set[int] = set()
+    rest_of_values: set[int] = set()
+    value_end = None
     for start, end in _statements(words):
-        if words[start] == "SET" and dialect == "databricks" and tokens.word(start + 1) not in ("VAR", "VARIABLE"):
-            value = words.index("=", start, end) + 1 if "=" in words[start:end] else end
-            if value < end and "SELECT" not in words[value:end]:
-                # A connection string has semicolons of its own. Only in a block does a statement follow.
-                rest.update(range(value + 1, end if start else len(words)))
-                _blank(tokens, value)
-                if not start:
-                    break
-        elif words[start] in ("CREATE", "ALTER", "COPY"):
-            for index in range(start + 2, end):
-                if words[index] in ("AS", "SELECT", "CHECK"):
-                    break
-                is_value = words[index - 1] == "=" and "(" not in words[index : index + 2]
-                if is_value and _SECRET_OPTION.search(words[index - 2]):
-                    _blank(tokens, index)
-    tokens.drop(rest)
+        # A connection string has semicolons of its own.
+        if value_end is not None and not tokens.gaps[start] and words[start] not in STATEMENT_STARTS:
+            rest_of_values.update(range(value_end, end))
+            value_end = end
+            continue
+        value_end = None
+        if words[start] in ("CREATE", "ALTER", "COPY"):
+            _blank_secret_options(tokens, start, end)
+        elif dialect == "databricks" and _is_setting(words[start:end]):
+            value, value_end = words.index("=", start) + 1, end
+            _blank(tokens, value)
+            rest_of_values.update(range(value + 1, end))
+    tokens.drop(rest_of_values)
+
+
+def _is_setting(words: list[str]) -> bool:
+    return words[0] == "SET" and "=" in words[:-1] and words[1] not in ("VAR", "VARIABLE") and "SELECT" not in words
+
+
+def _blank_secret_options(tokens: Tokens, start: int, end: int) -> None:
+    words = tokens.words
+    for index in range(start + 2, end):
+        if words[index] in ("AS", "SELECT", "CHECK"):
+            return
+        if words[index - 1] == "=" and "(" not in words[index : index + 2] and _SECRET_OPTION.search(words[index - 2]):
+            _blank(tokens, index)
 
 
 def _blank(tokens: Tokens, index: int) -> None:

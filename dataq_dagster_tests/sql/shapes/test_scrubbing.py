@@ -63,6 +63,7 @@ DATABRICKS = {
     "select * from identifier('main.' || 'core.' || 't')": "select * from identifier('main.' || 'core.' || 't')",
     "execute immediate \"select 'x'\"": "execute immediate 'select \\'?\\''",
     "select t.`/BIC/2024` from t": "select t.`/BIC/2024` from t",
+    "set a.b=c;use catalog d; drop table t": "set a.b='?';use catalog d; drop table t",
     "set fs.azure.key = ab/c==;Account=d": "set fs.azure.key = '?'",
 }
 

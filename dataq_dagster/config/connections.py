@@ -34,11 +34,20 @@ class Exclusions(Section):
 class ExportFormat(Section):
     """What the files of an export cannot say for themselves."""
 
-    encoding: Literal["utf-8", "utf-16", "latin-1"] = Field(default="utf-8", description="The encoding of CSV files.")
+    encoding: str = Field(default="utf-8", description="The encoding of CSV and JSON files, such as cp1252 or utf-16.")
     dates: Literal["day_first", "month_first"] | None = Field(
         default=None, description="How to read a date such as 03/04/2025, where the file leaves it in doubt."
     )
     timezone: str = Field(default="UTC", description="The zone of times that name none, such as Europe/Paris.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _encoding_exists(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise ValueError("expected an encoding such as utf-8, cp1252 or utf-16") from None
+        return encoding
 
     @field_validator("timezone")
     @classmethod

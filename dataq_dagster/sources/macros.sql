@@ -6,6 +6,8 @@ create macro name_of_text(dotted) as name_of_parts(regexp_extract_all(dotted, '"
 
 create macro is_blank(text) as text is null or not regexp_matches(text, '\S');
 create macro or_redacted(text) as if(is_blank(text) or text in ('<REDACTED>', '[REDACTED]'), '<redacted>', text);
+-- A spreadsheet's cell holds 32,767 characters. Counting bytes first spares short texts the dearer tests.
+create macro was_cut(text, by_warehouse) as if(strlen(text) > 4000, by_warehouse or length(text) = 32767, false);
 create macro as_set(items) as list_sort(list_distinct(coalesce(items, [])));
 
 create macro run_status(state) as case

@@ -82,7 +82,7 @@ class _Doctor:
             detail = f"only {len(inventory.tables):,} of {inventory.visible:,} tables are kept; raise `max_tables`"
             self.checks.append(Check("inventory", "warning", detail))
         elif inventory:
-            detail = f"{inventory.visible:,} tables"
+            detail = _counted(len(inventory.tables), "table")
             self.checks.append(Check("inventory", "ok" if inventory.tables else "warning", detail))
         self._noted("inventory", inventory.notes if inventory else ())
         if isinstance(self.source.feed, LiveFeed) and not (inventory and inventory.tables):
@@ -96,7 +96,7 @@ class _Doctor:
             self._failed("log", error)
             return
         period = f" in the last {(window.end - window.start).total_seconds() / 3600:g} hours" if window else ""
-        self.checks.append(Check("log", "ok" if rows or window else "warning", f"{rows:,} rows{period}"))
+        self.checks.append(Check("log", "ok" if rows or window else "warning", _counted(rows, "row") + period))
         self._noted("log", read.notes)
 
     def grants(self) -> list[str]:
@@ -116,3 +116,7 @@ class _Doctor:
 
     def _noted(self, subject: str, notes: Iterable[Note]) -> None:
         self.checks += [Check(subject, "warning", note.message) for note in notes if note.code not in self._reported]
+
+
+def _counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"

@@ -10,7 +10,7 @@ from dataq_dagster.config.connections import ExportFormat
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.log import Window
-from dataq_dagster.sources.export.files import ExportFile, format_of
+from dataq_dagster.sources.export.files import ExportFile
 from dataq_dagster.sources.export.loading import load_files
 from dataq_dagster.sources.scratch import Scratch
 from dataq_dagster.sources.views import View, Warehouse
@@ -26,7 +26,7 @@ class ExportFolder:
 
     def load_tables(self, scratch: Scratch) -> None:
         files = self._files()
-        if unused := [file.name for file in files.get(None, []) if format_of(file.path)]:
+        if unused := [file.name for file in files.get(None, []) if file.format]:
             message = f"Not read, since no view has such a name: {', '.join(unused[:10])} ({len(unused)} in all)."
             scratch.notes.append(Note("unused_files", message))
         self._load(scratch, files, self._warehouse.inventory_views[:1])

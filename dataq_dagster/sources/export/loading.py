@@ -1,6 +1,6 @@
 """Files into a view: each value is read as its kind, and each row that is of no use is counted."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -9,8 +9,9 @@ import pyarrow.parquet as pq
 
 from dataq_dagster.config.connections import ExportFormat
 from dataq_dagster.model.inventory import Note
-from dataq_dagster.sources.export.files import ExportFile, Rows, format_of, parquet_rows, text_rows
+from dataq_dagster.sources.export.files import ExportFile, Rows, parquet_rows
 from dataq_dagster.sources.export.ids import refuse_rounded_ids
+from dataq_dagster.sources.export.text import text_rows
 from dataq_dagster.sources.export.times import time_sql
 from dataq_dagster.sources.scratch import Scratch, converted, typed
 from dataq_dagster.sources.views import View
@@ -19,11 +20,11 @@ from dataq_dagster.sources.views import View
 def load_files(scratch: Scratch, view: View, files: Sequence[ExportFile], options: ExportFormat) -> None:
     parquet = []
     for file in files:
-        if format_of(file.path) is None:
+        if file.format is None:
             raise file.error("DataQ reads .csv, .tsv, .jsonl and .parquet. Save it as one of those, or move it away.")
-        if format_of(file.path) == "parquet":
+        if file.format == "parquet":
             parquet.append(file)
-        elif rows := text_rows(scratch, view, file, options):
+        elif rows := text_rows(scratch, view, file, options.encoding):
             scratch.add(view, _usable_rows(scratch, view, file, rows, options))
     linked = []
     for _, group in groupby(parquet, _parquet_schema):
@@ -59,19 +60,22 @@ def _usable_rows(scratch: Scratch, view: View, file: ExportFile, rows: Rows, opt
     if "execution_status" in view.columns and "execution_status" not in found:
         message = f"{file.name} has no EXECUTION_STATUS, so a statement with no error message counts as a success."
         scratch.notes.append(Note("no_status", message))
-    return f"from ({query}) where {view.usable}" if _count_rejects(scratch, view, file, rows, query) else query
+    return f"from ({query}) where {view.usable}" if _count_rejects(scratch, view, file, rows, query, found) else query
 
 
-def _count_rejects(scratch: Scratch, view: View, file: ExportFile, rows: Rows, query: str) -> int:
+def _count_rejects(
+    scratch: Scratch, view: View, file: ExportFile, rows: Rows, query: str, found: Container[str]
+) -> int:
     counts = ["count(*)", f"count(*) filter ({view.usable})", *(f"count({name})" for name in view.keys)]
     [(total, kept, *filled)] = scratch.rows(f"select {', '.join(counts)} from ({query})")
     rejected = total - kept + rows.malformed
     if not rejected:
         return 0
     lacking = {name: total - count for name, count in zip(view.keys, filled, strict=True) if count < total}
+    lacking = {name: count for name, count in lacking.items() if name in found} or lacking
     causes = [f"{count:,} with no readable {name.upper()}" for name, count in lacking.items()]
     if rows.malformed:
-        causes.append(f"{rows.malformed:,} malformed, the first at row {rows.first_malformed:,}")
+        causes.append(f"{rows.malformed:,} malformed, the first being data row {rows.first_malformed:,}")
     if not kept:
         raise file.error(f"none of its rows can be used: {'; '.join(causes)}. Export it again.")
     scratch.rejected[view] += rejected

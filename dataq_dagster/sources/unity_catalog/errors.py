@@ -45,7 +45,7 @@ def request_error(error: Exception) -> SourceError:
             return failure("not_a_workspace")
         case errors.BadRequest() | errors.PermissionDenied() if "external_links" in text:
             return failure("links_disabled")
-        case errors.PermissionDenied() if error.error_code == "PERMISSION_DENIED" and "token" not in text:
+        case errors.PermissionDenied() if error.error_code == "PERMISSION_DENIED" and "access token" not in text:
             return failure("no_warehouse")
         case errors.PermissionDenied() | errors.Unauthenticated():
             return failure("login_refused")

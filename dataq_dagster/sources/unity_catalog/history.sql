@@ -67,7 +67,6 @@ select
     written_rows as rows_written,
     or_redacted(statement_text) as text,
     -- No column says that a text was cut, and no limit is stated. A long text that trails off is taken to be.
-    if(strlen(statement_text) > 4000, regexp_matches(statement_text[-40:], '(?i)(\.\.\.|truncated.?|more bytes.?)$'), false)
-        as truncated,
+    was_cut(statement_text, regexp_matches(statement_text[-40:], '(?i)(\.\.\.|truncated.?|more bytes.?)$')) as truncated,
     reported
 from joined;

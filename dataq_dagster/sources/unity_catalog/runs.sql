@@ -1,4 +1,5 @@
--- One row for each job run and pipeline update. The timelines cut a run into periods; only a closing one has a state.
+-- One row for each job run and pipeline update. The timelines cut a run into periods; only a closing one has a state,
+-- and a run that is repaired closes again.
 create view runs as
 with periods as (
     select 'job' as kind, job_id as routine, run_id as run, period_start_time, period_end_time, result_state,
@@ -14,7 +15,7 @@ whole as (
         run_row_id(kind, routine, run) as query_id, kind, routine,
         min(period_start_time) as started_at,
         max(period_end_time) as ended_at,
-        arg_max(nullif(result_state, ''), period_end_time) as state,  -- the latest, since a run can be repaired
+        arg_max_null(nullif(result_state, ''), (period_end_time, result_state is not null)) as state,
         arg_max(nullif(termination_code, ''), period_end_time) as termination_code,
         max(run_name) as run_name
     from periods

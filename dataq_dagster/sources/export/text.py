@@ -1,0 +1,128 @@
+"""CSV and JSON files as tables of text, so that no id passes through a float."""
+
+import csv
+import io
+import shutil
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import TextIO
+
+import duckdb
+import pyarrow as pa
+
+from dataq_dagster.model.engine import literal
+from dataq_dagster.sources.export.files import ExportFile, Rows, path_sql
+from dataq_dagster.sources.scratch import Scratch, quoted
+from dataq_dagster.sources.views import Kind, View
+
+MAX_ROW_BYTES = 16_000_000
+HEADER_LINES = 50
+
+_NULLS = ", ".join(map(literal, ("", r"\N", r"\\N", "NULL", "null")))
+_DOUBLED_QUOTES = """quote = '"', escape = '"'"""
+_BACKSLASHES = {  # what a row that will not read with doubled quotes looks like, and how to read its file instead
+    r'(?s)(^|[,;|\t])"[^"]*\\"': r"""quote = '"', escape = '\'""",  # as Spark writes
+    r"\\([,;|\t\n]|$)": r"quote = '', escape = '\', strict_mode = false",  # as COPY unloads by default
+}
+
+
+def text_rows(scratch: Scratch, view: View, file: ExportFile, encoding: str) -> Rows | None:
+    """The view's columns, under their own names. None for a file with nothing in it."""
+    try:
+        with io.TextIOWrapper(pa.input_stream(file.path, file.compression), encoding) as text:
+            head = [line.lstrip("\ufeff") for line in islice(text, HEADER_LINES)]
+            if not "".join(head).strip():
+                return None
+            return (_json_rows if file.format == "json" else _csv_rows)(scratch, view, file, head, text)
+    except UnicodeError:
+        raise file.error(f"it is not {encoding} text. Save it as that, or set `export_format.encoding`.") from None
+    except (OSError, csv.Error, duckdb.InvalidInputException):
+        raise file.error("it is damaged or not open to this user, or the temporary folder is full.") from None
+
+
+def _plain_copy(copy: Path, head: Iterable[str], rest: TextIO) -> str:
+    """DuckDB wants UTF-8 with one kind of line end, and miscounts the lines of a title."""
+    with copy.open("w", encoding="utf-8", newline="\n") as plain:
+        plain.writelines(head)
+        shutil.copyfileobj(rest, plain)
+    return path_sql(copy)
+
+
+def _csv_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], rest: TextIO) -> Rows:
+    candidates = [
+        (number, separator, next(csv.reader([line[:100_000]], delimiter=separator), []))
+        for number, line in enumerate(head)
+        for separator in ",;\t|"
+    ]
+    number, separator, headings = max(candidates, key=lambda candidate: len(view.match(candidate[2])))
+    found = {name: headings.index(heading) for name, heading in view.match(headings).items()}
+    if not found:
+        raise file.error(
+            f"none of its first {HEADER_LINES} lines is a header with {', '.join(view.required).upper()}. "
+            "Export it with column names (HEADER = TRUE)."
+        )
+    cells = ", ".join(f"c{index}: 'varchar'" for index in range(len(headings)))
+    picked = ", ".join(f"{_cell(f'c{index}', view.columns[name])} as {name}" for name, index in found.items())
+    repeated_header = " and ".join(f"c{index} = {literal(headings[index])}" for index in list(found.values())[-2:])
+
+    def read(path: str, quoting: str) -> Rows:
+        scratch.db.execute(rf"""
+            drop table if exists reject_errors; drop table if exists reject_scans;
+            create or replace table cells as
+            select {picked} from read_csv(
+                {path}, columns = {{{cells}}}, auto_detect = false, header = false, delim = {literal(separator)},
+                {quoting}, store_rejects = true, hive_partitioning = false,
+                max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES}
+            )
+            where ({repeated_header}) is not true;
+            create or replace table malformed as
+            select distinct line, csv_line from reject_errors where not regexp_full_match(csv_line, '[\s,;|"\x1a]*')
+        """)
+        [(count, first)] = scratch.rows("select count(distinct line), ifnull(min(line), 0) from malformed")
+        return Rows(f"(from cells where coalesce({', '.join(found)}) is not null)", count, first)
+
+    with NamedTemporaryFile(prefix="dataq-") as copy:
+        path = _plain_copy(Path(copy.name), head[number + 1 :], rest)
+        rows = read(path, _DOUBLED_QUOTES)
+        for sign, quoting in _BACKSLASHES.items():
+            if scratch.value(f"select avg(regexp_matches(csv_line, {literal(sign)})::int) > 0.3 from malformed"):
+                other = read(path, quoting)
+                return other if not other.malformed else read(path, _DOUBLED_QUOTES)
+    return rows
+
+
+def _cell(column: str, kind: Kind) -> str:
+    value = column if kind == "sql" else f"trim({column})"
+    return f"if({value} in ({_NULLS}), null, {value})"
+
+
+def _json_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], rest: TextIO) -> Rows | None:
+    is_array = "".join(head).lstrip().startswith("[")
+    layout = "format = 'array'" if is_array else "format = 'newline_delimited', ignore_errors = true"
+    with NamedTemporaryFile(prefix="dataq-") as copy:
+        scratch.db.execute(f"""
+            create or replace table objects as
+            select if(json_type(json) = 'OBJECT', json, null) as json
+            from read_json_objects(
+                {_plain_copy(Path(copy.name), head, rest)}, {layout},
+                maximum_object_size = {MAX_ROW_BYTES}, hive_partitioning = false
+            )
+        """)
+    if not scratch.value("select count(*) from objects"):
+        return None
+    found = view.match(
+        key for (key,) in scratch.rows("select distinct unnest(json_keys(json)) from objects order by 1")
+    )
+    if not found:
+        raise file.error(f"it has no JSON object with {', '.join(view.required).upper()}. Write one object a line.")
+    paths = ", ".join(literal(f"$.{quoted(key)}") for key in found.values())
+    picked = ", ".join(f"nullif(cells[{index}], '') as {name}" for index, name in enumerate(found, 1))
+    scratch.db.execute(f"""
+        create or replace table cells as
+        select {picked} from (select json_extract_string(json, [{paths}]) as cells from objects where json is not null)
+    """)
+    [(malformed, first)] = scratch.rows("select count(*), ifnull(min(rowid) + 1, 0) from objects where json is null")
+    scratch.db.execute("drop table objects")
+    return Rows("cells", malformed, first)

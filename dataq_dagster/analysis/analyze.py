@@ -1,15 +1,16 @@
 """Reads a script and folds its effects into the edges that hold at its end."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dataq_dagster.lineage.script import final_writes
 from dataq_dagster.model.effects import Call, ColumnEdge, Context, Effect, Problem, Routine, Write
 from dataq_dagster.model.vocabulary import Confidence, Dialect
-from dataq_dagster.sql.script import ReadStatement
-from dataq_dagster.sql.statement import read_statements
+from dataq_dagster.sql.script import ReadStatement, read_text
+from dataq_dagster.sql.session import Session
 
 
 class TableEdge(Struct, frozen=True):
@@ -39,12 +40,24 @@ def analyze(
     """
     if dialect not in get_args(Dialect):
         raise ValueError(f"dialect must be one of {', '.join(get_args(Dialect))}, not {dialect!r}")
-    statements = read_statements(sql.removeprefix("\ufeff"), Context(dialect, database, schema), tables or {})
-    effects = tuple(effect for statement in statements for effect in statement.effects)
-    writes = final_writes(effects, known_tables=tables or {})
-    problems = [problem for statement in statements for problem in statement.problems]
-    problems += _unseen_procedures(statements)
-    return Analysis(_table_edges(writes), _column_edges(writes), tuple(sorted(problems, key=_line)), effects)
+    return analyze_files([(None, sql)], Context(dialect, database, schema), tables)
+
+
+def analyze_files(
+    files: Iterable[tuple[str | None, str]], context: Context, tables: Mapping[str, Sequence[str]] | None = None
+) -> Analysis:
+    """`analyze` for several named texts that run one after another, in one session."""
+    session = Session(context, tables or {})
+    statements = [(name, read) for name, sql in files for read in read_text(sql, session)]
+    effects = tuple(effect for _, statement in statements for effect in statement.effects)
+    routines = {effect.name for effect in effects if isinstance(effect, Routine)}
+    problems = [
+        replace(problem, file=name)
+        for name, statement in statements
+        for problem in (*statement.problems, *_unseen_procedures(statement, routines))
+    ]
+    writes = final_writes(effects, known_tables=tables)
+    return Analysis(_table_edges(writes), _column_edges(writes), tuple(problems), effects)
 
 
 def _table_edges(writes: Sequence[Write]) -> tuple[TableEdge, ...]:
@@ -69,12 +82,10 @@ def _column_edges(writes: Sequence[Write]) -> tuple[ColumnEdge, ...]:
     return tuple(edges.values())
 
 
-def _unseen_procedures(statements: Sequence[ReadStatement]) -> Iterator[Problem]:
-    defined = {effect.name for read in statements for effect in read.effects if isinstance(effect, Routine)}
-    for statement in statements:
-        for name in _calls(statement.effects):
-            if name not in defined and "SYSTEM$" not in name:
-                yield Problem("unseen_procedure", f"{name} is called, and its body is not in sight.", statement.line)
+def _unseen_procedures(statement: ReadStatement, routines: Collection[str]) -> Iterator[Problem]:
+    for name in _calls(statement.effects):
+        if name not in routines and "SYSTEM$" not in name:
+            yield Problem("unseen_procedure", f"{name} is called, and its body is not in sight.", statement.line)
 
 
 def _calls(effects: Sequence[Effect]) -> Iterator[str]:
@@ -83,7 +94,3 @@ def _calls(effects: Sequence[Effect]) -> Iterator[str]:
             yield effect.procedure
         elif isinstance(effect, Routine):
             yield from _calls(effect.body)
-
-
-def _line(problem: Problem) -> int:
-    return problem.line or 0

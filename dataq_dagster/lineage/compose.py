@@ -27,17 +27,27 @@ def pass_through(write: Write, fillers: Mapping[str, Sequence[Write]]) -> Write:
             if edge.target_column and (filler.written is None or edge.source_column in filler.untraced):
                 untraced.append(edge.target_column)
 
+    # A star over a table whose columns are not all known brings along those that are.
+    starred = [filler for source in write.copied for filler in fillers.get(source, ())]
+    brought = [edge for filler in starred for edge in filler.edges if edge.kind == "direct"]
+    edges += [replace(edge, target=write.target) for edge in brought if edge.target_column not in write.not_copied]
+    copied = [source for source in write.copied if source not in fillers]
+
     return replace(
         write,
         sources=tuple(dict.fromkeys(sources)),
         edges=tuple(dict.fromkeys(edges)),
         untraced=tuple(dict.fromkeys(untraced)),
+        copied=(*copied, *(source for filler in starred for source in filler.copied)),
+        not_copied=(*write.not_copied, *(column for filler in starred for column in filler.not_copied)),
         complete=write.complete and all(filler.complete for filler in passed),
         confidence=weakest(write.confidence, *(filler.confidence for filler in passed)),
     )
 
 
 def _joined(filler: Write, last: ColumnEdge) -> Iterator[ColumnEdge]:
+    if last.source_column not in filler.not_copied:
+        yield from (replace(last, source=source, confidence="inferred") for source in filler.copied)
     for first in filler.edges:
         if first.target_column != last.source_column:
             continue

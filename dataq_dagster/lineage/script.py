@@ -1,6 +1,7 @@
 """What holds after a script has run once, from top to bottom."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -8,6 +9,8 @@ from msgspec.structs import replace
 from dataq_dagster.lineage.compose import pass_through
 from dataq_dagster.model import effects
 from dataq_dagster.model.effects import ColumnEdge, Effect, Level, Write
+
+_COMMITS = (effects.Create, effects.Drop, effects.Rename, effects.Swap, effects.AlterColumns)
 
 
 def final_writes(script: Iterable[Effect], *, known_tables: Mapping[str, Sequence[str]] | None = None) -> list[Write]:
@@ -23,7 +26,7 @@ class _Table:
     """A table's data, which keeps its loads through any change of name."""
 
     name: str
-    columns: Sequence[str] | None = None
+    columns: tuple[str, ...] | None = None
     created: bool = False  # by the script
     temporary: bool = False
     dropped: bool = False
@@ -44,151 +47,134 @@ class _Replay:
         self._tables: dict[str, _Table] = {}
         self._temporary: dict[str, _Table] = {}
         self._dropped: dict[str, _Table] = {}
+        self._loads: list[_Load] = []
         self._routines: dict[tuple[str, str], effects.Routine] = {}
         self._before_transaction: dict[_Table, tuple[_Load, ...]] | None = None
-        self._keeps_its_rows: str | None = None  # the table of a CREATE IF NOT EXISTS that does nothing
-        self._resolved: dict[_Load, Write] = {}
 
     def run(self, script: Iterable[Effect]) -> list[Write]:
-        script = list(script)
-        for effect, following in zip(script, [*script[1:], None], strict=False):
-            self._apply(effect, following)
-        kept = [*self._tables.values(), *(table for table in self._temporary.values() if not table.consumed)]
-        writes = [_moved(self._resolve(load), table.name) for table in kept for load in table.loads]
+        pending = deque(script)
+        while pending:
+            effect = pending.popleft()
+            if isinstance(effect, _COMMITS):
+                self._before_transaction = None
+            if not isinstance(effect, effects.Create):
+                self._apply(effect)
+            elif pending and isinstance(filling := pending[0], Write) and _fills(filling, effect):
+                self._create(effect, self._load(filling))
+                pending.popleft()
+            else:
+                self._create(effect, None)
+        writes = self._settled()
         for routine in self._routines.values():
             writes += map(_inferred, _Replay(self._known, dict(self._leads_to)).run(routine.body))
         return writes
 
-    def _apply(self, effect: Effect, following: Effect | None) -> None:
+    def _apply(self, effect: Effect) -> None:
         match effect:
             case Write():
-                self._write(effect)
-            case effects.Create():
-                self._create(effect, following if isinstance(following, Write) and following.mode != "append" else None)
-            case effects.Routine(kind=kind, name=name):
+                self._fill(self._table(self._leads_to.get(effect.target, effect.target)), self._load(effect))
+            case effects.Routine(kind, name):
                 self._routines[kind, name] = effect
-            case effects.Stream(name=name, table=table):
+            case effects.Stream(name, table):
                 self._leads_to[name] = self._leads_to.get(table, table)
-            case effects.Stage(name=name, url=url):
+            case effects.Stage(name, url):
                 self._leads_to[name] = url or name
-            case effects.AlterColumns():
-                self._alter_columns(effect)
-            case effects.Transaction(action=action, conditional=False):
-                self._transaction(action)
-            case (
-                effects.Empty(name=name, conditional=False)
-                | effects.Opaque(target=str(name), rebuilds=True, conditional=False)
-            ):
-                self._set_loads(self._table(name), ())
-            case effects.Drop(name=name, level="pipe"):
-                self._routines.pop(("pipe", name), None)
-            case (
-                effects.Drop(conditional=False)
-                | effects.Undrop()
-                | effects.Rename()
-                | effects.Swap()
-                | effects.CloneAll()
-            ):
-                self._before_transaction = None  # DDL commits.
-                self._rearrange(effect)
+            case effects.Rename(old, new, level):
+                self._move(self._moves(old, new, level))
+            case effects.Swap(first, second, level):
+                self._move(self._moves(first, second, level) | self._moves(second, first, level))
+            case effects.CloneAll(source, target, level):
+                for original, name in self._moves(source, target, level).items():
+                    self._create(effects.Create(name, columns=original.columns), self._load(_clone(original, name)))
+            case _ if not effect.conditional:  # What may not have run takes no lineage away.
+                self._take_away(effect)
 
-    def _rearrange(self, effect: Effect) -> None:
+    def _take_away(self, effect: Effect) -> None:
         match effect:
-            case effects.Drop(name=name, level=level):
-                for table in self._within(name, level):
-                    del self._home(table)[table.name]
-                    table.dropped = True
-                    self._dropped[table.name] = table
+            case effects.Empty(name) | effects.Opaque(target=str(name), rebuilds=True):
+                self._set_loads(self._table(name), ())
+            case effects.Drop(name, "pipe"):
+                self._routines.pop(("pipe", name), None)
+            case effects.Drop(name, level):
                 self._leads_to.pop(name, None)
-            case effects.Undrop(name=name):
+                for table in self._within(name, level):
+                    self._drop(table)
+            case effects.Undrop(name):
                 for found in [other for other in self._dropped if f"{other}.".startswith(f"{name}.")]:
                     self._tables[found] = self._dropped.pop(found)
                     self._tables[found].dropped = False
-            case effects.Rename(old=old, new=new, level=level) if level != "pipe":
-                self._move(self._moves(old, new, level))
-            case effects.Swap(first=first, second=second, level=level):
-                self._move(self._moves(first, second, level) | self._moves(second, first, level))
-            case effects.CloneAll(source=source, target=target, level=level):
-                for table, name in self._moves(source, target, level).items():
-                    edges = [
-                        ColumnEdge(table.name, column, name, column, "direct", "identity", expression=column)
-                        for column in table.columns or ()
-                    ]
-                    self._create(effects.Create(name, columns=tuple(table.columns or ()) or None), None)
-                    self._write(Write(name, (table.name,), "rebuild", edges=tuple(edges)))
+            case effects.AlterColumns():
+                self._alter_columns(effect)
+            case effects.Transaction(action):
+                before = self._before_transaction or {}
+                for table in before if action == "rollback" else ():
+                    table.loads = before[table]
+                self._before_transaction = before if action == "begin" else None
 
-    def _create(self, create: effects.Create, write: Write | None) -> None:
-        self._before_transaction = None
+    def _create(self, create: effects.Create, load: _Load | None) -> None:
         home = self._temporary if create.temporary else self._tables
         old = home.get(create.name)
-        fills_it = write is not None and write.target == create.name
-        if old and create.if_not_exists and (old.created or not fills_it):
-            self._keeps_its_rows = create.name if fills_it else None
-        elif not (old and create.conditional) and not (
-            fills_it and write and create.name in write.sources and (old or not create.temporary)
-        ):
-            home[create.name] = _Table(create.name, create.columns, created=True, temporary=create.temporary)
-            if fills_it and write and create.name in write.sources:  # It hides the real table that it is filled from.
-                home[create.name].loads = (self._load(write, self._real),)
-                self._keeps_its_rows = create.name
-
-    def _write(self, write: Write) -> None:
-        if self._keeps_its_rows == write.target:
-            self._keeps_its_rows = None
+        if old and create.if_not_exists and (old.created or not load):
             return
-        table = self._table(self._leads_to.get(write.target, write.target))
-        load = self._load(_inferred(write) if write.conditional else write, self._table)
-        for source, _ in load.sources.values():
-            source.consumed |= source is not table
-        replaces = write.mode != "append" and not write.conditional and write.target not in write.sources
-        self._set_loads(table, (load,) if replaces else (*table.loads, load))
+        rewrites_itself = load and create.name in load.sources and not create.temporary
+        if not old or not (create.conditional or rewrites_itself):
+            if old:
+                self._drop(old)
+            home[create.name] = _Table(create.name, create.columns, created=True, temporary=create.temporary)
+        if load:
+            self._fill(home[create.name], load)
 
-    def _load(self, write: Write, find: Callable[[str], _Table]) -> _Load:
-        write = _with_sources(write, self._leads_to)
-        return _Load(write, {name: (table := find(name), table.loads) for name in write.sources})
+    def _load(self, write: Write) -> _Load:
+        write = _with_sources(_inferred(write) if write.conditional else write, self._leads_to)
+        self._loads.append(_Load(write, {name: (table := self._table(name), table.loads) for name in write.sources}))
+        return self._loads[-1]
+
+    def _fill(self, table: _Table, load: _Load) -> None:
+        read = [source for source, _ in load.sources.values()]
+        for source in read:
+            source.consumed |= source is not table
+        adds = load.write.mode == "append" or load.write.conditional or (table in read and not table.temporary)
+        self._set_loads(table, (*table.loads, load) if adds else (load,))
 
     def _set_loads(self, table: _Table, loads: tuple[_Load, ...]) -> None:
         if self._before_transaction is not None:
             self._before_transaction.setdefault(table, table.loads)
         table.loads = loads
 
-    def _transaction(self, action: str) -> None:
-        if action == "rollback":
-            for table, loads in (self._before_transaction or {}).items():
-                table.loads = loads
-        self._before_transaction = (self._before_transaction or {}) if action == "begin" else None
-
     def _alter_columns(self, change: effects.AlterColumns) -> None:
         table = self._table(change.table)
-        table.columns = table.columns and change.applied_to(tuple(table.columns))
-        names: dict[str, str | None] = {**dict(change.renamed), **dict.fromkeys(change.dropped)}
-        if not names or change.conditional:
-            return
-        table.loads = tuple(_Load(_with_target_columns(load.write, names), load.sources) for load in table.loads)
-        for other in self._tables.values() if not table.temporary else ():
-            for load in other.loads:
-                for name, (source, loads) in load.sources.items():
-                    if source is table:
-                        load.write = _with_source_columns(load.write, name, names)
-                        renamed = tuple(_Load(_with_target_columns(old.write, names), old.sources) for old in loads)
-                        load.sources[name] = (source, renamed)
+        table.columns = table.columns and change.applied_to(table.columns)
+        names = dict(change.renamed) | dict.fromkeys(change.dropped, "")
+        if table.temporary and table.consumed:  # What has been read from it is settled.
+            table.loads = tuple(_Load(load.write, load.sources) for load in table.loads)
+            self._loads += table.loads
+        for load in table.loads:
+            load.write = _with_target_columns(load.write, names)
+        for load in self._loads if names and not table.temporary else ():
+            for name in [name for name, (source, _) in load.sources.items() if source is table]:
+                load.write = _with_source_columns(load.write, name, names)
 
     def _table(self, name: str) -> _Table:
         return self._temporary.get(name) or self._real(name)
 
     def _real(self, name: str) -> _Table:
         if name not in self._tables:
-            self._tables[name] = _Table(name, self._known.get(name))
+            self._tables[name] = _Table(name, tuple(self._known.get(name, ())) or None)
         return self._tables[name]
 
     def _home(self, table: _Table) -> dict[str, _Table]:
         return self._temporary if table.temporary else self._tables
 
     def _within(self, name: str, level: Level) -> list[_Table]:
-        if level == "table":
+        if level in ("table", "pipe"):
             return [self._table(name)]
         names = dict.fromkeys([*self._tables, *(known for known in self._known if known not in self._dropped)])
         return [self._real(table) for table in names if table.startswith(f"{name}.")]
+
+    def _drop(self, table: _Table) -> None:
+        del self._home(table)[table.name]
+        table.dropped = True
+        self._dropped[table.name] = table
 
     def _moves(self, old: str, new: str, level: Level) -> dict[_Table, str]:
         return {table: new + table.name.removeprefix(old) for table in self._within(old, level)}
@@ -200,19 +186,36 @@ class _Replay:
             table.name = name
             self._home(table)[name] = table
 
-    def _resolve(self, load: _Load) -> Write:
-        """A load with its sources as they are at the end: passed through, renamed or gone."""
-        if load not in self._resolved:
+    def _settled(self) -> list[Write]:
+        """Each load that holds, with its sources as they are at the end: passed through, renamed or gone."""
+        settled: dict[_Load, Write] = {}
+        for load in self._loads:
             fillers: dict[str, list[Write]] = {}
             new_names: dict[str, str] = {}
             for name, (table, loads) in load.sources.items():
-                if table.temporary or (name not in self._tables and table.dropped):
-                    fillers[name] = [self._resolve(filler) for filler in loads] if table.created else []
-                elif name not in self._tables:
+                heir = self._tables.get(name)
+                if table.dropped and heir and load in heir.loads:  # It was built from its forerunner.
+                    fillers[name] = [settled[filler] for filler in loads]
+                elif table.temporary or (table.dropped and not heir):
+                    fillers[name] = [settled[filler] for filler in loads if table.created]
+                elif not heir:
                     new_names[name] = table.name
             write = _with_sources(load.write, new_names)
-            self._resolved[load] = pass_through(write, fillers) if fillers else write
-        return self._resolved[load]
+            settled[load] = pass_through(write, fillers) if fillers else write
+        kept = [*self._tables.values(), *(table for table in self._temporary.values() if not table.consumed)]
+        return [_moved(settled[load], table.name) for table in kept for load in table.loads]
+
+
+def _fills(write: Write, create: effects.Create) -> bool:
+    return write.target == create.name and write.mode != "append"
+
+
+def _clone(original: _Table, name: str) -> Write:
+    edges = [
+        ColumnEdge(original.name, column, name, column, "direct", "identity", expression=column)
+        for column in original.columns or ()
+    ]
+    return Write(name, (original.name,), "rebuild", edges=tuple(edges), written=original.columns)
 
 
 def _inferred(write: Write) -> Write:
@@ -239,16 +242,16 @@ def _with_sources(write: Write, names: Mapping[str, str]) -> Write:
     )
 
 
-def _with_target_columns(write: Write, names: Mapping[str, str | None]) -> Write:
+def _with_target_columns(write: Write, names: Mapping[str, str]) -> Write:
     edges = [
         replace(edge, target_column=names.get(edge.target_column or "", edge.target_column)) for edge in write.edges
     ]
     return replace(write, edges=tuple(edge for edge in edges if edge.target_column or edge.kind == "indirect"))
 
 
-def _with_source_columns(write: Write, source: str, names: Mapping[str, str | None]) -> Write:
+def _with_source_columns(write: Write, source: str, names: Mapping[str, str]) -> Write:
     edges = [
-        replace(edge, source_column=names.get(edge.source_column, edge.source_column) or "")
+        replace(edge, source_column=names.get(edge.source_column, edge.source_column))
         if edge.source == source
         else edge
         for edge in write.edges

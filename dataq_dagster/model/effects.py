@@ -38,6 +38,7 @@ class Problem(Struct, frozen=True):
     code: str
     reason: str
     line: int | None = None
+    file: str | None = None
 
 
 class _Effect(Struct, frozen=True, tag_field="effect", omit_defaults=True, kw_only=True):
@@ -72,6 +73,7 @@ class Write(_Effect, frozen=True):
     complete: bool = True  # False if a table that it reads could not be named
     confidence: Confidence = "verified"
     copied: tuple[str, ...] = ()  # sources whose columns, though not known, arrive under their own names
+    not_copied: tuple[str, ...] = ()  # the columns that it sets in other ways, or leaves out
 
 
 class Read(_Effect, frozen=True):

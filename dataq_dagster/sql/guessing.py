@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from dataq_dagster.model.effects import Opaque
+from dataq_dagster.model.effects import Opaque, Problem, Reading
 from dataq_dagster.sql.limits import UnreadableError
 from dataq_dagster.sql.session import Session
 from dataq_dagster.sql.statements.objects import take_kind
@@ -13,7 +13,11 @@ _BEFORE_TARGET = frozenset({"OVERWRITE", "INTO", "TABLE", "ALL", "FIRST", "CHANG
 _NO_TABLES = frozenset({"LATERAL", "TABLE", "VALUES", "SELECT", "STREAM"})
 
 
-def is_query(cursor: Cursor) -> bool:
+def unread(text: Cursor, session: Session, problem: Problem) -> Reading:
+    return Reading(() if _is_query(text) else (_likely_effect(text, session, problem.reason),), (problem,))
+
+
+def _is_query(cursor: Cursor) -> bool:
     """Whether it starts as a query, and nothing in it says that it writes."""
     start = cursor.part(0)
     if start.peek() == "WITH":
@@ -21,7 +25,7 @@ def is_query(cursor: Cursor) -> bool:
     return start.peek() in ("SELECT", "(", "VALUES", "SHOW", "DESCRIBE", "DESC", "EXPLAIN")
 
 
-def likely_effect(cursor: Cursor, session: Session, reason: str) -> Opaque:
+def _likely_effect(cursor: Cursor, session: Session, reason: str) -> Opaque:
     head = cursor.part(0)
     if head.peek() == "WITH":
         head.until("INSERT", "MERGE", "UPDATE")
@@ -58,7 +62,7 @@ def _likely_sources(cursor: Cursor, session: Session) -> tuple[str, ...]:
         elif word in ("FROM", "JOIN", "USING") and in_query[-1] and words[index - 1] != "DISTINCT":
             scan.at = index + 1
             with suppress(UnreadableError):
-                if scan.peek() not in _NO_TABLES and (parts := scan.name()) and scan.peek() != "(":
-                    if len(parts) > 1 or parts[0].upper() not in ctes:
-                        sources[session.qualify(parts)] = None
+                is_table, parts = scan.peek() not in _NO_TABLES, scan.name()
+                if is_table and scan.peek() != "(" and (len(parts) > 1 or parts[0].upper() not in ctes):
+                    sources[session.qualify(parts)] = None
     return tuple(sources)

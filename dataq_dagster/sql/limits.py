@@ -1,6 +1,6 @@
 """How much one statement may ask of the reader, and the error for one that cannot be read."""
 
-MAX_CHARACTERS = 2_000_000
+MAX_CHARACTERS = 1_000_000
 MAX_NESTING = 250
 MAX_SECONDS = 30
 

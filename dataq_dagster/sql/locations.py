@@ -1,22 +1,24 @@
 """The names of stages and of folders in a bucket."""
 
+import re
+
 from dataq_dagster import identity
 from dataq_dagster.sql.limits import UnreadableError
-from dataq_dagster.sql.session import Session
-from dataq_dagster.sql.tokens import STRING, Cursor, tokenize
+from dataq_dagster.sql.session import UNNAMED, Session
+from dataq_dagster.sql.tokens import QUOTED, STRING, Cursor, tokenize
 
-FILE_FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "avro", "text", "binaryfile", "xml", "iceberg"})
+_PLACEHOLDER = re.compile(rf"[$&{{]\{{|<%|{UNNAMED}")
 
 
 def take_location(cursor: Cursor, session: Session) -> str:
-    return named_location(cursor.string() if cursor.peek() == STRING else cursor.unspaced(), session)
+    return named_location(cursor.take().text if cursor.peek() in (STRING, QUOTED) else cursor.unspaced(), session)
 
 
 def named_location(text: str, session: Session) -> str:
     """`@stage/path` as its stage, or a URL as its folder."""
+    if text in ("", "?") or _PLACEHOLDER.search(text.partition("/")[0] if text.startswith("@") else text):
+        raise UnreadableError("dynamic_name", "A location is only known when the statement runs.")
     if not text.startswith("@"):
-        if text in ("", "?") or "${" in text or "{{" in text:
-            raise UnreadableError("dynamic_name", "A location is only known when the statement runs.")
         return identity.location(text)
     if text.startswith("@~"):
         return identity.stage("~")

@@ -2,10 +2,13 @@
 
 from sqlglot import exp
 from sqlglot.errors import ParseError
+from sqlglot.tokens import Token, TokenType
 
 from dataq_dagster.sql.limits import UnreadableError
-from dataq_dagster.sql.repairs import repaired
+from dataq_dagster.sql.repairs import repaired, with_keywords_as_names
 from dataq_dagster.sql.tokens import Cursor, grammar, tokenize
+
+_CONSTRUCTORS = frozenset({"STRUCT", "ARRAY", "MAP"})
 
 
 def parse(cursor: Cursor, *, prefix: str = "", suffix: str = "") -> exp.Expr:
@@ -13,16 +16,12 @@ def parse(cursor: Cursor, *, prefix: str = "", suffix: str = "") -> exp.Expr:
     text = cursor.rest()
     if prefix or suffix:
         text = tokenize(prefix, cursor.dialect) + text + tokenize(suffix, cursor.dialect)
-    tokens = repaired(text).tokens
-    # Backtracking builds nodes again, so a budget of nodes stops a parse that would take exponential time.
-    parser = grammar(cursor.dialect).parser(max_nodes=50_000 + 100 * len(tokens))
+    text = repaired(text)
+    _keep_calls_as_written(text)
     try:
-        trees = parser.parse(tokens, cursor.sql)
-    except ParseError as error:
-        raise _unreadable(error) from None
-    if len(trees) != 1 or trees[0] is None:
-        raise cursor.syntax_error()
-    return trees[0]
+        return _parse_tokens(text.tokens, text)
+    except UnreadableError:
+        return _parse_tokens(with_keywords_as_names(text), text)
 
 
 def parse_query(cursor: Cursor) -> exp.Expr:
@@ -36,7 +35,23 @@ def parse_expressions(cursor: Cursor) -> list[exp.Expr]:
     return parse(cursor, prefix="SELECT").expressions
 
 
-def _unreadable(error: ParseError) -> UnreadableError:
-    if "Maximum number of AST nodes" in str(error):
-        return UnreadableError("too_complex", "The statement nests in a way that would take too long to read.")
-    return UnreadableError("syntax", "The statement is not SQL that can be read.")
+def _keep_calls_as_written(text: Cursor) -> None:
+    for index in [index for index, word in enumerate(text.words) if word == ")" or word in _CONSTRUCTORS]:
+        if text.words[index] == ")":
+            text.tokens[index].comments = [exp.SQLGLOT_ANONYMOUS]  # sqlglot leaves a call alone if this follows it.
+        elif text.dialect == "databricks" and text.words[index + 1 : index + 2] == ["("]:
+            text.tokens[index].token_type = TokenType.VAR  # Trying each as a type first doubles the time at each level.
+
+
+def _parse_tokens(tokens: list[Token], text: Cursor) -> exp.Expr:
+    # Backtracking builds nodes again, so a budget of nodes stops a parse that would take exponential time.
+    parser = grammar(text.dialect).parser(max_nodes=50_000 + 100 * len(tokens))
+    try:
+        trees = parser.parse(tokens, text.sql)
+    except ParseError as error:
+        if "Maximum number of AST nodes" in str(error):
+            raise UnreadableError("too_complex", "The statement nests in a way that takes too long to read.") from None
+        raise text.syntax_error() from None
+    if len(trees) != 1 or trees[0] is None:
+        raise text.syntax_error()
+    return trees[0]

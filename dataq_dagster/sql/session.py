@@ -12,6 +12,7 @@ UNNAMED = "\N{REPLACEMENT CHARACTER}"
 """Stands in a name for a part that is only known when the statement runs."""
 
 _DEFAULT_SCHEMA = {"snowflake": "PUBLIC", "databricks": "default"}
+_FILE_FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "avro", "text", "binaryfile", "xml", "iceberg"})
 _PARTS: dict[Level, int] = {"database": 1, "schema": 2, "table": 3, "pipe": 3}
 
 Columns = Sequence[str] | None
@@ -40,7 +41,9 @@ class Session:
     def qualify(self, parts: Sequence[str], level: Level = "table") -> str:
         """The full name, or as much of it as the context tells."""
         size = _PARTS[level]
-        if size == 3 and self.dialect == "databricks":
+        if size == 3 and self.dialect == "databricks" and UNNAMED not in parts[-1]:
+            if "/" in parts[-1] and (len(parts) == 1 or parts[-2] in _FILE_FORMATS):
+                return identity.location(parts[-1])
             if len(parts) == 2 and parts[0] == "live":
                 parts = parts[1:]
             if len(parts) == 1 and (view := self._temporary_named(parts[0])):
@@ -67,7 +70,7 @@ class Session:
             return self._temporary[table]
         if table in self._learned:
             return self._learned[table]
-        for container, original in self._copied_from.items():
+        for container, original in reversed(self._copied_from.items()):
             if table.startswith(container):
                 table = original + table.removeprefix(container)
                 if table in self._learned:

@@ -8,7 +8,8 @@ from dataq_dagster import identity
 from dataq_dagster.model.effects import Context, Effect, Opaque, Problem, Reading, Routine, Write
 from dataq_dagster.model.inventory import Definition
 from dataq_dagster.model.vocabulary import Dialect
-from dataq_dagster.sql.script import ReadStatement, read_script, unread
+from dataq_dagster.sql.guessing import unread
+from dataq_dagster.sql.script import ReadStatement, read_text
 from dataq_dagster.sql.session import Session
 from dataq_dagster.sql.tokens import tokenize
 
@@ -17,13 +18,13 @@ Catalog = Mapping[str, Sequence[str]]
 
 def read_statements(sql: str, context: Context, columns: Catalog) -> list[ReadStatement]:
     """Each statement of a script, apart."""
-    return list(read_script(tokenize(sql, context.dialect), Session(context, columns)))
+    return read_text(sql, Session(context, columns))
 
 
 def read_statement(sql: str, context: Context, columns: Catalog) -> Reading:
     """What one entry of a query log does."""
     session = Session(context, columns)
-    read = list(read_script(tokenize(sql, context.dialect), session))
+    read = read_text(sql, session)
     return Reading(
         tuple(effect for statement in read for effect in statement.effects),
         tuple(problem for statement in read for problem in statement.problems),

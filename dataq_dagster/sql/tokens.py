@@ -12,6 +12,7 @@ from sqlglot.tokens import Token, Tokenizer, TokenType
 from dataq_dagster.identity import fold
 from dataq_dagster.model.vocabulary import Dialect
 from dataq_dagster.sql.limits import UnreadableError
+from dataq_dagster.sql.masking import masked
 
 STRING, QUOTED, NUMBER, BROKEN = "'", '"', "0", "<unclosed>"
 """The words that stand for a string, a quoted name, a number, and text that could not be cut into tokens."""
@@ -23,7 +24,7 @@ _WORD_OF_TYPE = {kind: STRING for kind in TokenType if kind.name.endswith("STRIN
     TokenType.IDENTIFIER: QUOTED,
     TokenType.NUMBER: NUMBER,
 }
-_BARE_NAME = re.compile(r"[^\W\d][\w$]*")
+_BARE_NAME = re.compile(r"\d*[^\W\d][\w$]*")
 
 logging.getLogger("sqlglot").disabled = True  # Its warnings quote SQL, literals and all.
 
@@ -42,12 +43,14 @@ def _tokenizer(dialect: Dialect) -> type[Tokenizer]:
 def tokenize(sql: str, dialect: Dialect) -> "Cursor":
     tokenizer = _tokenizer(dialect)(grammar(dialect))
     try:
-        tokens = tokenizer.tokenize(sql)
+        tokens = tokenizer.tokenize(masked(sql, dialect))
     except TokenError:
         tokens = list(tokenizer.tokens)
         start = len(sql) - len(sql[tokens[-1].end + 1 if tokens else 0 :].lstrip())
         tokens.append(Token(TokenType.VAR, BROKEN, sql.count("\n", 0, start) + 1, 1, start, len(sql) - 1))
     words = [_WORD_OF_TYPE.get(token.token_type) or token.text.upper() for token in tokens]
+    if dialect == "snowflake" and "->>" in words:  # It chains statements.
+        words = [";" if word == "->>" else word for word in words]
     if words and tokens[-1].text == BROKEN:
         words[-1] = BROKEN
     return Cursor(sql, dialect, tokens, words)
@@ -68,6 +71,11 @@ class Cursor:
 
     def __add__(self, other: "Cursor") -> "Cursor":
         return Cursor(self.sql, self.dialect, self.tokens + other.tokens, self.words + other.words)
+
+    def __iadd__(self, other: "Cursor") -> "Cursor":
+        self.tokens += other.tokens
+        self.words += other.words
+        return self
 
     def part(self, start: int, end: int | None = None) -> "Cursor":
         return Cursor(self.sql, self.dialect, self.tokens[start:end], self.words[start:end])
@@ -152,7 +160,8 @@ class Cursor:
         """Take a dotted name. The schema of `db..table` is empty."""
         parts = [self.identifier()]
         while self.accept("."):
-            parts.append("" if self.peek() == "." else self.identifier())
+            is_path = self.peek() == QUOTED and "/" in self.tokens[self.at].text  # as in delta.`/Path`
+            parts.append(self.take().text if is_path else "" if self.peek() == "." else self.identifier())
         return parts
 
     def string(self) -> str:

@@ -4,20 +4,24 @@ from contextlib import suppress
 
 from sqlglot.tokens import Token, TokenType
 
+from dataq_dagster.sql.blocks import Step
 from dataq_dagster.sql.limits import UnreadableError
+from dataq_dagster.sql.placeholders import without_placeholders
 from dataq_dagster.sql.session import UNNAMED, Session
 from dataq_dagster.sql.tokens import QUOTED, STRING, Cursor, tokenize
 
 
-def assign(text: Cursor, session: Session, *, certain: bool) -> None:
+def assign(step: Step, session: Session) -> None:
     """Note `name [type] := value`, or `(a, b) = (x, y)`."""
+    text = step.cursor
     with suppress(UnreadableError):
         names = [item.name()[-1] for item in text.group().items()] if text.peek() == "(" else [text.name()[-1]]
         text.until("=", ":=", "DEFAULT")
         values = [text.part(text.at + 1)]
         if len(names) > 1 and values[0].peek() == "(":
             values = list(values[0].group().items())
-        known = [constant(value, session) for value in values] if certain and len(values) == len(names) else []
+        certain = not step.conditional and len(values) == len(names)
+        known = [constant(value, session, joined=not step.in_block) for value in values] if certain else []
         session.variables |= dict.fromkeys(names) | dict(zip(names, known, strict=False))
 
 
@@ -35,6 +39,7 @@ def constant(text: Cursor, session: Session, *, joined: bool = True) -> str | No
 
 def with_names(text: Cursor, session: Session) -> Cursor:
     """The same statement with each IDENTIFIER(…) replaced by the name that it stands for."""
+    text = without_placeholders(text)
     if "IDENTIFIER" not in text.words and "TABLE" not in text.words:
         return text
     result, scan, kept = text.part(0, 0), text.part(0), 0
@@ -44,12 +49,11 @@ def with_names(text: Cursor, session: Session) -> Cursor:
         scan.at = index + 1
         if word == "TABLE" and (scan.peek(1) not in (STRING, "$", ":", "?") or text.dialect != "snowflake"):
             continue
-        if text.words[index - 1] == "." and text.dialect == "snowflake":
-            continue
         parts = _parts(constant(scan.group(), session), session)
         result += text.part(kept, index) + _name(parts, text.tokens[index], text)
         kept = scan.at
-    return result + text.part(kept)
+    result += text.part(kept)
+    return result
 
 
 def _piece(text: Cursor, session: Session) -> str | None:

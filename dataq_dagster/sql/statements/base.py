@@ -13,6 +13,9 @@ from dataq_dagster.sql.tracing.scope import Scope, Trace
 QUERY_STARTS = frozenset({"SELECT", "WITH", "VALUES", "TABLE", "FROM", "("})
 
 
+_ONLY_FOR_WRITES = frozenset({"hidden_source", "unknown_columns", "ambiguous_column"})
+
+
 class Statement:
     def __init__(self, cursor: Cursor, session: Session) -> None:
         self.cursor = cursor
@@ -42,7 +45,9 @@ class Statement:
     def read(self, query: exp.Expr) -> Read:
         scope = self.scope()
         scope.trace.use(trace_query(query, scope).origins())
-        return Read(tuple(scope.trace.tables), tuple(scope.trace.used))
+        # With no edge at stake, what could not be followed is no problem.
+        self.problems = {problem: None for problem in self.problems if problem.code not in _ONLY_FOR_WRITES}
+        return reading_of(scope)
 
     def at_column_list(self) -> bool:
         """Whether the parentheses that come next hold names rather than a query."""
@@ -52,6 +57,11 @@ class Statement:
         if not self.at_column_list():
             return []
         return [item.name()[-1 if self.session.dialect == "snowflake" else 0] for item in self.cursor.group().items()]
+
+
+def reading_of(scope: Scope, deletes_from: str | None = None) -> Read:
+    scope.trace.finish()
+    return Read(tuple(scope.trace.tables), tuple(scope.trace.used), deletes_from)
 
 
 def unsupported(what: str) -> UnreadableError:

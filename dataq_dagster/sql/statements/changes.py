@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from dataq_dagster import identity
-from dataq_dagster.model.effects import Effect, Empty, Read
+from dataq_dagster.model.effects import Effect, Empty, Read, Write
 from dataq_dagster.model.vocabulary import Subtype
 from dataq_dagster.sql.parsing import parse, parse_expressions
-from dataq_dagster.sql.statements.base import Statement
+from dataq_dagster.sql.statements.base import Statement, reading_of
 from dataq_dagster.sql.statements.writes import build_write, by_position, folded_columns
 from dataq_dagster.sql.tokens import NUMBER, Cursor
 from dataq_dagster.sql.tracing.expressions import expand_star, origins_of, output_name
 from dataq_dagster.sql.tracing.from_clause import read_from, table_relation
 from dataq_dagster.sql.tracing.queries import trace_query
-from dataq_dagster.sql.tracing.relations import Entry, Field, Relation, guessed
+from dataq_dagster.sql.tracing.relations import Entry, Field, Relation
 from dataq_dagster.sql.tracing.scope import Scope, Source
 
 _AFTER_TARGET = ("USING", "SET", "WHERE", "FROM")
@@ -23,7 +23,7 @@ _CHANGE_CLAUSES = ("WHERE", "KEYS", "IGNORE", "APPLY", "SEQUENCE", "COLUMNS", "S
 
 def read_merge(statement: Statement) -> list[Effect]:
     cursor = statement.cursor
-    cursor.accept("WITH", "SCHEMA", "EVOLUTION")
+    evolves = cursor.accept("WITH", "SCHEMA", "EVOLUTION")
     cursor.accept("INTO")
     target, existing, outer = _target(statement)
     tree = parse(cursor, prefix="MERGE INTO t")
@@ -40,7 +40,7 @@ def read_merge(statement: Statement) -> list[Effect]:
         _decide([when.args.get("condition")], "filter", scope)
         action = when.args["then"]
         if star := next((part for part in (action.this, *action.expressions) if isinstance(part, exp.Star)), None):
-            entries += _by_name(statement, target, star, incoming)
+            entries += _by_name(folded_columns(statement, target), star, incoming, evolves=evolves)
         elif isinstance(action, exp.Update):
             entries += _assignments(action.expressions, existing, scope)
         elif isinstance(action, exp.Insert):
@@ -48,7 +48,7 @@ def read_merge(statement: Statement) -> list[Effect]:
             values = _fields(action.expression.expressions, scope)
             entries += by_position(statement, values, names or folded_columns(statement, target)).entries
     if all(isinstance(when.args["then"], exp.Var) for when in tree.args["whens"].expressions):  # It only deletes.
-        return [Read(tuple(outer.trace.tables), tuple(outer.trace.used), deletes_from=target)]
+        return [reading_of(outer, deletes_from=target)]
     return [build_write(statement, outer, target, Relation(entries))]
 
 
@@ -73,7 +73,7 @@ def read_delete(statement: Statement) -> list[Effect]:
     scope = Scope(outer.trace, outer)
     scope.add(existing)
     trace_query(parse(cursor, prefix="SELECT 1 FROM" if cursor.accept("USING") else "SELECT 1"), scope)
-    return [Read(tuple(scope.trace.tables), tuple(scope.trace.used), deletes_from=target)]
+    return [reading_of(scope, deletes_from=target)]
 
 
 def read_truncate(statement: Statement) -> list[Effect]:
@@ -90,7 +90,11 @@ def read_apply_changes(statement: Statement) -> list[Effect]:
     cursor = statement.cursor
     cursor.until("INTO")
     cursor.expect("INTO")
-    target = statement.name()
+    return [write_changes(statement, statement.name(), cursor)]
+
+
+def write_changes(statement: Statement, target: str, cursor: Cursor) -> Write:
+    """From `FROM source KEYS …` onwards."""
     cursor.expect("FROM")
     outer = statement.scope()
     scope = Scope(outer.trace, outer)
@@ -107,7 +111,7 @@ def read_apply_changes(statement: Statement) -> list[Effect]:
         elif clause in ("WHERE", "APPLY", "KEYS", "SEQUENCE"):
             subtype: Subtype = "join" if clause == "KEYS" else "sort" if clause == "SEQUENCE" else "filter"
             _decide(parse_expressions(body), subtype, scope)
-    return [build_write(statement, scope, target, rows)]
+    return build_write(statement, scope, target, rows)
 
 
 def _target(statement: Statement) -> tuple[str, Source, Scope]:
@@ -165,16 +169,12 @@ def _target_column(node: exp.Expr, existing: Source, scope: Scope) -> str:
     return parts[qualifier]
 
 
-def _by_name(statement: Statement, target: str, star: exp.Star, incoming: Scope) -> list[Entry]:
+def _by_name(known: list[str] | None, star: exp.Star, incoming: Scope, *, evolves: bool) -> list[Entry]:
     """`SET *` and `INSERT *`: each column of the target takes the source's column of the same name."""
     rows = Relation(expand_star(star, incoming))
-    known = folded_columns(statement, target)
+    if evolves:
+        return rows.entries
     if known is None:
-        return [
-            entry._replace(origins=guessed(entry.origins)) if isinstance(entry, Field) else entry
-            for entry in rows.entries
-        ]
+        return rows.guessed().entries
     present = [name for name in known if rows.named(name) or any(name not in more.hidden for more in rows.wildcards)]
-    if "EVOLUTION" in statement.cursor.words[:4]:
-        return [*rows.entries, *(Field(name, guessed(incoming.column_of(rows, name))) for name in present)]
     return [Field(name, incoming.column_of(rows, name)) for name in present]

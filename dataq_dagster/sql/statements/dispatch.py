@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dataq_dagster.model import effects
 from dataq_dagster.model.effects import Effect
+from dataq_dagster.sql.limits import UnreadableError
 from dataq_dagster.sql.parsing import parse_query
 from dataq_dagster.sql.statements import changes, copies, inserts, objects
 from dataq_dagster.sql.statements.base import Statement, unsupported
@@ -11,7 +12,7 @@ from dataq_dagster.sql.statements.base import Statement, unsupported
 _HARMLESS = frozenset(
     {"GRANT", "REVOKE", "DENY", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "COMMENT", "LIST", "LS", "PUT", "GET", "REMOVE"}
     | {"RM", "UNSET", "RESET", "SET", "ANALYZE", "OPTIMIZE", "VACUUM", "REFRESH", "MSCK", "REPAIR", "UNCACHE", "CLEAR"}
-    | {"FSCK", "REORG", "SYNC", "CONVERT", "GENERATE", "ADD", "RESTORE", "SAVEPOINT", "!"}
+    | {"FSCK", "REORG", "SYNC", "CONVERT", "GENERATE", "ADD", "RESTORE", "SAVEPOINT"}
 )
 _WRITES_AFTER_CTES = ("INSERT", "MERGE", "UPDATE", "DELETE")
 
@@ -19,8 +20,15 @@ _WRITES_AFTER_CTES = ("INSERT", "MERGE", "UPDATE", "DELETE")
 def read_plain(statement: Statement) -> list[Effect]:
     cursor = statement.cursor
     word = cursor.peek()
-    if word in _HARMLESS or (word == "CACHE" and cursor.find("AS", "(") is None):
+    if cursor.accept("SET", "CATALOG"):
+        cursor.at -= 1
+        return objects.read_use(statement)
+    if word.partition(" ")[0] in _HARMLESS or cursor.accept("EXECUTE", "TASK"):
         return []
+    if word == "CACHE" and (cursor.peek(1) == "SELECT" or cursor.find("AS", "SELECT") is None):
+        return []
+    if word == "MAGIC":
+        raise UnreadableError("other_language", "A notebook's cell is not SQL.")
     if word == "WITH" and (start := _write_after_ctes(statement)) is not None:
         statement.ctes, cursor.at = cursor.part(0, start), start
     elif word in ("SELECT", "WITH", "VALUES", "TABLE", "("):

@@ -46,6 +46,7 @@ def read_insert(statement: Statement) -> list[Effect]:
     if cursor.accept("REPLACE"):
         mode = "append"
         _skip_replace_clause(cursor)
+        cursor = cursor.group() if cursor.peek() == "(" and cursor.words[-1] != ")" else cursor  # less its alias
     by_name = cursor.accept("BY", "NAME") or by_name
 
     scope = statement.scope()

@@ -1,9 +1,11 @@
 """CREATE, ALTER, DROP and USE, for all that is not the content of a table."""
 
+from copy import copy
+
 from dataq_dagster import identity
 from dataq_dagster.model import effects
 from dataq_dagster.model.effects import Effect, Level
-from dataq_dagster.sql.statements.base import Statement
+from dataq_dagster.sql.statements.base import Statement, unsupported
 from dataq_dagster.sql.statements.tables import is_constraint, read_create_table
 from dataq_dagster.sql.tokens import STRING, Cursor
 
@@ -40,13 +42,13 @@ def read_create(statement: Statement) -> list[Effect]:
         return [effects.Stage("@" + statement.name(), _url(cursor))]
     if (level := _container(words[-1], cursor)) is None:
         return []
-    parts = cursor.name()
-    name = statement.session.qualify(parts, level)
-    made: list[Effect] = [effects.Drop(name, level)] if "REPLACE" in words else []
-    if original := cursor.after("CLONE"):
-        made.append(effects.CloneAll(statement.session.qualify(original.name(), level), name, level))
+    parts, before = cursor.name(), copy(statement.session)
     if cursor.dialect == "snowflake":
         statement.session.use(parts, level)
+    name = before.qualify(parts, level)
+    made: list[Effect] = [effects.Drop(name, level)] if "REPLACE" in words else []
+    if original := cursor.after("CLONE"):
+        made.append(effects.CloneAll(before.qualify(original.name(), level), name, level))
     return made
 
 
@@ -67,6 +69,8 @@ def read_alter(statement: Statement) -> list[Effect]:
         return [effects.Swap(name, statement.name(level), level)]
     if sigil:
         return [effects.Stage(name, url)] if (url := _url(cursor)) else []
+    if cursor.peek() == "EXCHANGE" or cursor.accept("REPLACE", "COLUMNS"):
+        raise unsupported("This kind of ALTER TABLE")
     change = _column_changes(cursor, name) if words[-1] in ("TABLE", "VIEW") else None
     return [change] if change and change != effects.AlterColumns(name) else []
 

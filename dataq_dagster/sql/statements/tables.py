@@ -5,9 +5,10 @@ from collections.abc import Collection
 from dataq_dagster import identity
 from dataq_dagster.model.effects import Create, Effect, Write
 from dataq_dagster.model.vocabulary import DEFINED_TYPES, TableType
-from dataq_dagster.sql.locations import FILE_FORMATS, named_location, take_location
+from dataq_dagster.sql.locations import named_location, take_location
 from dataq_dagster.sql.parsing import parse_expressions, parse_query
 from dataq_dagster.sql.statements.base import QUERY_STARTS, Statement, unsupported
+from dataq_dagster.sql.statements.changes import write_changes
 from dataq_dagster.sql.statements.copies import write_from_files
 from dataq_dagster.sql.statements.writes import Mode, build_write, by_position, folded_columns
 from dataq_dagster.sql.tokens import Cursor, tokenize
@@ -43,6 +44,8 @@ def read_create_table(statement: Statement, modifiers: Collection[str]) -> list[
     if query:
         write = write_query(statement, name, header, query, mode, recursive="RECURSIVE" in modifiers)
         if_not_exists = if_not_exists and "ALTER" not in modifiers
+    elif changes := header.after("FLOW", "AUTO", "CDC"):
+        write = write_changes(statement, name, changes)
     elif original := header.after("CLONE"):
         write = _clone(statement, name, original, mode)
         kind = "cloned_table" if kind == "table" else kind
@@ -68,8 +71,7 @@ def split_definition(cursor: Cursor) -> tuple[Cursor, Cursor]:
         if (
             words[index] == "SELECT"
             or is_cte
-            or (words[index : index + 2] == ["(", "SELECT"]
-            and words[index - 1] != "TEMPLATE")
+            or (words[index : index + 2] == ["(", "SELECT"] and words[index - 1] != "TEMPLATE")
         ):
             if "TEMPLATE" in words[cursor.at : index]:
                 break
@@ -154,8 +156,7 @@ def _apply_expectations(header: Cursor, rows: Relation, outer: Scope) -> None:
 def _clone(statement: Statement, name: str, original: Cursor, mode: Mode) -> Write:
     parts = original.name()
     statement.name_places.update(token.start for token in original.tokens[: original.at])
-    in_files = len(parts) == 2 and parts[0] in FILE_FORMATS and "/" in parts[1]
-    source = identity.location(original.tokens[2].text) if in_files else statement.session.qualify(parts)
+    source = statement.session.qualify(parts)
     scope = statement.scope()
     scope.trace.tables[source] = 0
     write = build_write(statement, scope, name, table_relation(source, scope), mode)

@@ -8,7 +8,7 @@ from dataq_dagster.model.effects import ColumnEdge, Write
 from dataq_dagster.model.vocabulary import Confidence
 from dataq_dagster.sql.excerpts import Excerpts, template
 from dataq_dagster.sql.statements.base import Statement
-from dataq_dagster.sql.tracing.relations import UNTRACED, Entry, Field, Origins, Relation, Wildcard, guessed, merged
+from dataq_dagster.sql.tracing.relations import UNTRACED, Field, Origins, Relation, Wildcard, guessed, merged
 from dataq_dagster.sql.tracing.scope import Scope
 
 Mode = Literal["append", "rebuild", "definition"]
@@ -17,13 +17,13 @@ Mode = Literal["append", "rebuild", "definition"]
 def by_position(statement: Statement, rows: Relation, names: Sequence[str] | None) -> Relation:
     """`rows` under the names of the columns that they go to. With no names, their own are the best guess."""
     if names is None:
-        return _guessed(rows)
+        return rows.guessed()
     if not rows.wildcards and len(rows.fields) != len(names):
         statement.report("column_count", f"{len(rows.fields)} values go to {len(names)} columns.")
         # The table may have had other columns when this ran.
         if len(rows.fields) > len(names) or all(field.name in names for field in rows.fields):
             return Relation(Field(name, _namesake(rows, name)) for name in names)
-        return _guessed(rows.renamed(names[: len(rows.fields)]))
+        return rows.renamed(names[: len(rows.fields)]).guessed()
     placed = rows.renamed(names)
     if rows.wildcards and any(field.origins == (UNTRACED,) for field in placed.fields):
         _report_wildcards(statement, rows.wildcards)
@@ -33,6 +33,7 @@ def by_position(statement: Statement, rows: Relation, names: Sequence[str] | Non
 def build_write(statement: Statement, scope: Scope, target: str, rows: Relation, mode: Mode = "append") -> Write:
     """`rows` has a field for each time that a column of `target` is set."""
     trace = scope.trace
+    trace.finish()
     columns = _columns(statement, target, rows, mode)
     whole = all(_is_whole(name) for name in (target, *trace.tables))
     confidence: Confidence = "verified" if whole else "inferred"
@@ -60,21 +61,22 @@ def build_write(statement: Statement, scope: Scope, target: str, rows: Relation,
     if target not in sources and any(edge.source == target for edge in edges):
         sources.append(target)
 
-    _report_wildcards(statement, rows.wildcards)
-    unnamed = [field for field in rows.fields if field.name is None]
-    if identity.is_table(target) and any(field.origins for field in unnamed):
-        statement.report("unnamed_column", f"An expression has no name, and the columns of {target} are not known.")
+    untraced = tuple(name for name, origins in columns.items() if not all(origin.table for origin in origins))
+    if identity.is_table(target):
+        _report_gaps(statement, target, rows, untraced)
+    copied = rows.wildcards[0].tables if len(rows.wildcards) == 1 else ()
     return Write(
         target,
         tuple(sources),
         mode,
         template(statement.cursor, statement.name_places, [target, *sources]),
         tuple(edges),
-        written=None if rows.wildcards or unnamed else tuple(columns),
-        untraced=tuple(name for name, origins in columns.items() if not all(origin.table for origin in origins)),
+        written=None if rows.wildcards or rows.named(None) else tuple(columns),
+        untraced=untraced,
         complete=trace.complete,
         confidence=confidence,
-        copied=rows.wildcards[0].tables if len(rows.wildcards) == 1 and not rows.wildcards[0].hidden else (),
+        copied=copied,
+        not_copied=(*columns, *sorted(rows.wildcards[0].hidden)) if copied else (),
     )
 
 
@@ -100,16 +102,17 @@ def _columns(statement: Statement, target: str, rows: Relation, mode: Mode) -> d
     return columns
 
 
-def _guessed(rows: Relation) -> Relation:
-    entries: list[Entry] = [
-        entry._replace(origins=guessed(entry.origins)) if isinstance(entry, Field) else entry for entry in rows.entries
-    ]
-    return Relation(entries)
-
-
 def _namesake(rows: Relation, name: str) -> Origins:
     named = rows.named(name)
     return guessed(named[0].origins) if named else (UNTRACED,)
+
+
+def _report_gaps(statement: Statement, target: str, rows: Relation, untraced: Sequence[str]) -> None:
+    _report_wildcards(statement, rows.wildcards)
+    if any(field.origins for field in rows.named(None)):
+        statement.report("unnamed_column", f"An expression has no name, and the columns of {target} are not known.")
+    if untraced and not statement.problems:
+        statement.report("unknown_columns", f"{untraced[0]} comes from a place among columns that are not known.")
 
 
 def _report_wildcards(statement: Statement, wildcards: Sequence[Wildcard]) -> None:

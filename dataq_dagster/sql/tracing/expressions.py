@@ -5,6 +5,7 @@ import re
 from sqlglot import exp
 
 from dataq_dagster.model.vocabulary import Subtype
+from dataq_dagster.sql.tracing.functions import is_aggregate, is_conditional, value_arguments
 from dataq_dagster.sql.tracing.relations import (
     ANYTHING,
     RANK,
@@ -20,12 +21,8 @@ from dataq_dagster.sql.tracing.relations import (
 )
 from dataq_dagster.sql.tracing.scope import Scope, place
 
-_CONDITIONALS = (exp.Case, exp.If, exp.DecodeCase, exp.Nvl2)
+_REFERENCES = (exp.Column, exp.Star, exp.Parameter)
 _LEAVES = (exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.JSONPath, exp.Placeholder)
-_AGGREGATES_UNKNOWN_TO_SQLGLOT = frozenset(
-    {"BIT_AND", "BIT_OR", "BIT_XOR", "EVERY", "HISTOGRAM_NUMERIC", "HLL_ACCUMULATE", "HLL_COMBINE", "HLL_SKETCH_AGG"}
-    | {"MEAN", "PERCENTILE", "STD", "TRY_AVG", "TRY_SUM", "VARIANCE_SAMP", "APPROX_PERCENTILE", "COLLECT_LIST"}
-)
 
 
 def origins_of(expression: exp.Expr, scope: Scope) -> Origins:
@@ -34,7 +31,7 @@ def origins_of(expression: exp.Expr, scope: Scope) -> Origins:
     pending: list[tuple[exp.Expr, Subtype]] = [(expression, "identity")]
     while pending:
         node, step = pending.pop()
-        if isinstance(node, exp.Column | exp.Star | exp.Parameter):
+        if isinstance(node, _REFERENCES):
             found += _reference(node, step, scope)
         elif isinstance(node, exp.Query):
             outputs = scope.trace.query(node, scope).origins()
@@ -43,16 +40,13 @@ def origins_of(expression: exp.Expr, scope: Scope) -> Origins:
                 found += outputs if step == "identity" else [_raised(origin, step) for origin in outputs]
         elif not isinstance(node, _LEAVES):
             step = max(step, _step(node), key=RANK.__getitem__)
-            pending += [(child, step) for child in node.iter_expressions(reverse=True)]
+            children = (
+                value_arguments(node, scope.dialect) if isinstance(node, exp.Anonymous) else node.iter_expressions()
+            )
+            pending += [(child, step) for child in children][::-1]
             if isinstance(node, exp.Window) and (name := node.args.get("alias")):
                 pending += [(part, step) for part in scope.windows.get(scope.fold(name), ())]
     return merged(found) if len(found) > 1 else tuple(found)
-
-
-def is_aggregate(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Anonymous):
-        return node.name.upper() in _AGGREGATES_UNKNOWN_TO_SQLGLOT
-    return isinstance(node, exp.AggFunc | exp.WithinGroup | exp.Filter)
 
 
 def is_star(node: exp.Expr) -> bool:
@@ -61,7 +55,7 @@ def is_star(node: exp.Expr) -> bool:
 
 def expand_star(node: exp.Expr, scope: Scope) -> list[Entry]:
     star = node if isinstance(node, exp.Star) else node.this
-    relation = scope.row if node is star else _starred([scope.fold(part) for part in _qualifier(node)], scope)
+    relation = scope.row if node is star else _starred(_qualifier(node, scope), scope)
     if pattern := star.args.get("ilike"):
         relation = _matching(relation, pattern.name)
     if excluded := star.args.get("except_"):
@@ -111,7 +105,7 @@ def _step(node: exp.Expr) -> Subtype:
         while isinstance(node.parent, exp.IgnoreNulls | exp.RespectNulls | exp.WithinGroup | exp.Filter):
             node = node.parent
         return "window" if isinstance(node.parent, exp.Window) and node.arg_key == "this" else "aggregation"
-    return "conditional" if isinstance(node, _CONDITIONALS) else "transformation"
+    return "conditional" if is_conditional(node) else "transformation"
 
 
 def _raised(origin: Origin, step: Subtype) -> Origin:
@@ -120,25 +114,21 @@ def _raised(origin: Origin, step: Subtype) -> Origin:
 
 def _reference(node: exp.Expr, step: Subtype, scope: Scope) -> Origins:
     inner = node.this if isinstance(node, exp.Column) else node
-    qualifier = [scope.fold(part) for part in _qualifier(node)]
+    qualifier = _qualifier(node, scope)
     if isinstance(inner, exp.Star):
-        if isinstance(node.parent, exp.Count) and not qualifier:
-            return ()
         origins = Relation(expand_star(node, scope)).origins()
+        scope.trace.use(origins)
         if UNTRACED in origins:
             scope.trace.report("unknown_columns", "A star stands for columns that are not known.")
-    elif isinstance(inner, exp.Parameter):
-        if not inner.name.isdigit():
-            return ()
+    elif isinstance(inner, exp.Parameter):  # `$1`, or else a variable
         relation = scope.source(qualifier) if qualifier else scope.row
-        origins = _positional(relation or Relation(), int(inner.name), scope)
+        origins = _positional(relation or Relation(), int(inner.name), scope) if inner.name.isdigit() else ()
+        scope.trace.use(origins)
         inner = inner.this
     else:
         origins = scope.resolve([*qualifier, scope.fold(inner)])
         if qualifier and step == "identity" and scope.dialect == "databricks" and not scope.source(qualifier):
             step = "transformation"  # the field of a struct
-        return through(origins, step, place(inner))
-    scope.trace.use(origins)
     return through(origins, step, place(inner))
 
 
@@ -149,8 +139,8 @@ def _positional(relation: Relation, number: int, scope: Scope) -> Origins:
     return origins
 
 
-def _qualifier(node: exp.Expr) -> list[exp.Expr]:
-    return [part for key in ("catalog", "db", "table") if (part := node.args.get(key))]
+def _qualifier(node: exp.Expr, scope: Scope) -> list[str]:
+    return [scope.fold(part) for key in ("catalog", "db", "table") if (part := node.args.get(key))]
 
 
 def _starred(qualifier: list[str], scope: Scope) -> Relation:

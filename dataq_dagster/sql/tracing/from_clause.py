@@ -1,36 +1,40 @@
 """The items of a FROM clause, and the joins between them."""
 
+from functools import lru_cache
+
 from sqlglot import exp
 
 from dataq_dagster import identity
 from dataq_dagster.sql.limits import UnreadableError
-from dataq_dagster.sql.locations import FILE_FORMATS, named_location
+from dataq_dagster.sql.locations import named_location
 from dataq_dagster.sql.tokens import tokenize
 from dataq_dagster.sql.tracing.expressions import origins_of
+from dataq_dagster.sql.tracing.functions import function_name
 from dataq_dagster.sql.tracing.generators import generated_fields
 from dataq_dagster.sql.tracing.relations import ANYTHING, Field, Origin, Relation, Wildcard, merged
-from dataq_dagster.sql.tracing.reshaping import pivoted
+from dataq_dagster.sql.tracing.reshaping import match_recognize, pivoted
 from dataq_dagster.sql.tracing.scope import Scope, Source, place
 
 _FILE_READERS = frozenset({"READ_FILES", "CLOUD_FILES"})
-_TABLE_READERS = frozenset({"TABLE_CHANGES", "STREAM", "TO_QUERY_TABLE"})
-_HIDDEN_READERS = frozenset({"RESULT_SCAN", "TO_QUERY", "READ_KAFKA", "READ_KINESIS", "READ_PUBSUB", "READ_PULSAR"})
 
 
 def read_from(node: exp.Expr, scope: Scope, *, joins_only: bool = False) -> None:
     """Add an item, and whatever is joined to it, to `scope`."""
     if not joins_only:
         _join(_item(node, scope), None, scope)
-    lateral_views = list(node.args.get("laterals") or ())
-    for join in node.args.get("joins") or ():
-        # The parser keeps the two apart, and a join may use a lateral view that was written before it.
-        while lateral_views and _start(lateral_views[0]) < _start(join):
-            _join(_item(lateral_views.pop(0), scope), None, scope)
-        right = _item(join.this, scope)
-        read_from(join.this, right, joins_only=True)
-        _join(right, join, scope)
-    for view in lateral_views:
-        _join(_item(view, scope), None, scope)
+    steps = [*(node.args.get("joins") or ()), *(node.args.get("laterals") or ())]
+    steps += [match] if (match := node.args.get("match")) else []
+    # The parser keeps the kinds apart, and each may use what was written before it.
+    for step in steps if all(isinstance(step, exp.Join) for step in steps) else sorted(steps, key=_start):
+        if isinstance(step, exp.Join):
+            right = _item(step.this, scope)
+            read_from(step.this, right, joins_only=True)
+            _join(right, step, scope)
+        elif isinstance(step, exp.MatchRecognize):
+            matches = match_recognize(step, scope)
+            scope.sources, scope.row = [matches], matches.relation
+        else:
+            _join(_item(step, scope), None, scope)
 
 
 def alias_columns(node: exp.Expr, scope: Scope) -> list[str]:
@@ -52,7 +56,11 @@ def table_relation(table: str, scope: Scope) -> Relation:
     columns = scope.trace.session.columns(table) if identity.is_table(table) else None
     if columns is None:
         return Relation([Wildcard() if table.startswith("@") else Wildcard((table,))])
-    ignores_case = scope.dialect == "databricks"
+    return _known_relation(table, tuple(columns), scope.dialect == "databricks")
+
+
+@lru_cache(maxsize=2048)
+def _known_relation(table: str, columns: tuple[str, ...], ignores_case: bool) -> Relation:
     return Relation(Field(name.lower() if ignores_case else name, (Origin(table, name),)) for name in columns)
 
 
@@ -126,8 +134,8 @@ def _named(node: exp.Table, scope: Scope) -> tuple[tuple[str, ...], Relation]:
         return (parts[0],), scope.ctes[parts[0]]()
     if parts == ["DUAL"]:
         return ("DUAL",), Relation([Field("COLUMN1")])
-    if scope.dialect == "databricks" and len(parts) == 2 and parts[0] in FILE_FORMATS and "/" in parts[1]:
-        return (), _read(identity.location(node.name), node.this, scope)
+    if "/" in parts[-1]:  # A path keeps its case.
+        parts[-1] = node.name
     table = scope.trace.session.qualify(parts)
     return identity.split(table), _read(table, node.this, scope)
 
@@ -140,18 +148,18 @@ def _read(table: str, mention: exp.Expr, scope: Scope) -> Relation:
 
 def _function(call: exp.Expr, names: list[str], scope: Scope) -> tuple[tuple[str, ...], Relation]:
     session = scope.trace.session
+    if function_name(call) == "TABLE" and len(call.expressions) == 1:
+        call = call.expressions[0]
+    if isinstance(call, exp.Query):
+        return (), scope.trace.query(call, scope)
     if isinstance(call, exp.DirectoryStage):
         return _function(call.this.this if isinstance(call.this, exp.Table) else call.this, names, scope)
     if isinstance(call, exp.Var | exp.Literal) and call.name.startswith("@"):
         return (), _read(named_location(call.name, session), call, scope)
-    function = call.name.upper() if isinstance(call, exp.Anonymous) else ""
-    if function in _HIDDEN_READERS or isinstance(call, exp.SemanticView):
-        raise UnreadableError(
-            "hidden_source", f"What {function or 'SEMANTIC_VIEW'} reads cannot be told from the text."
-        )
+    function = function_name(call)
     if function in _FILE_READERS:
         return (), _read(named_location(_first_string(call), session), call, scope)
-    if function in _TABLE_READERS or isinstance(call, exp.Literal | exp.Parameter | exp.Placeholder):
+    if function == "TABLE_CHANGES" or isinstance(call, exp.Literal | exp.Parameter | exp.Placeholder):
         table = session.qualify(tokenize(_first_string(call), scope.dialect).name())
         return identity.split(table), _read(table, call, scope)
     return (), Relation(generated_fields(call, names, scope))

@@ -4,25 +4,29 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from dataq_dagster.sql.limits import UnreadableError
 from dataq_dagster.sql.tracing.expressions import origins_of
+from dataq_dagster.sql.tracing.functions import function_name
 from dataq_dagster.sql.tracing.relations import Entry, Field, Origins, Wildcard, guessed, merged, through
 from dataq_dagster.sql.tracing.scope import Scope
 
 _OUTPUTS = {
-    ("snowflake", "EXPLODE"): ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS"),  # sqlglot's name for FLATTEN
-    ("snowflake", "SPLIT_TO_TABLE"): ("SEQ", "INDEX", "VALUE"),
-    ("snowflake", "STRTOK_SPLIT_TO_TABLE"): ("SEQ", "INDEX", "VALUE"),
-    ("snowflake", "GENERATOR"): (),
-    ("databricks", "RANGE"): ("id",),
-    ("databricks", "EXPLODE"): ("col",),
-    ("databricks", "POSEXPLODE"): ("pos", "col"),
-    ("databricks", "VARIANT_EXPLODE"): ("pos", "key", "value"),
+    "FLATTEN": ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS"),
+    "SPLIT_TO_TABLE": ("SEQ", "INDEX", "VALUE"),
+    "STRTOK_SPLIT_TO_TABLE": ("SEQ", "INDEX", "VALUE"),
+    "GENERATOR": (),
+    "RANGE": ("id",),
+    "EXPLODE": ("col",),
+    "POSEXPLODE": ("pos", "col"),
+    "VARIANT_EXPLODE": ("pos", "key", "value"),
 }
+_IN_SELECT_LISTS = frozenset({"EXPLODE", "POSEXPLODE", "INLINE", "STACK", "JSON_TUPLE", "QUERY_TRANSFORM"})
+_BUILT_IN = _OUTPUTS.keys() | _IN_SELECT_LISTS | {"UNNEST"}
 
 
 def is_generator(node: exp.Expr) -> bool:
     """Whether an item of a select list gives columns of its own naming."""
-    return isinstance(node, exp.Explode | exp.Inline | exp.Stack | exp.QueryTransform)
+    return _name(node) in _IN_SELECT_LISTS
 
 
 def generated_fields(call: exp.Expr, names: Sequence[str], scope: Scope) -> list[Entry]:
@@ -32,13 +36,24 @@ def generated_fields(call: exp.Expr, names: Sequence[str], scope: Scope) -> list
     if names and (apart := _columns_apart(call, len(names))):
         return [Field(name, _inputs(cells, scope)) for name, cells in zip(names, apart, strict=True)]
     inputs = _inputs([call], scope)
-    function = call.name if isinstance(call, exp.Anonymous) else call.sql_name() if isinstance(call, exp.Func) else ""
-    known = _OUTPUTS.get((scope.dialect, function.upper().removesuffix("_OUTER")))
-    if known is None and not isinstance(call, exp.Inline | exp.Stack):
+    if _name(call) not in _BUILT_IN:
+        if not inputs:
+            raise UnreadableError("hidden_source", "What a table function reads cannot be told from its call.")
         inputs = guessed(inputs)  # Its body is not in sight, so any argument may feed any column.
-    if not names and known is None:
-        return [Wildcard(inputs=inputs)]
-    return [Field(name, inputs) for name in names or known or ()]
+    known = names or _default_names(call)
+    return [Wildcard(inputs=inputs)] if known is None else [Field(name, inputs) for name in known]
+
+
+def _name(call: exp.Expr) -> str:
+    return function_name(call).removesuffix("_OUTER")
+
+
+def _default_names(call: exp.Expr) -> Sequence[str] | None:
+    names = _OUTPUTS.get(_name(call))
+    if names and names[-1] == "col":  # A map gives a key and a value instead, and only their use tells that it is one.
+        used = {column.name.lower() for column in call.root().find_all(exp.Column)}
+        return (*names[:-1], "key", "value") if "col" not in used and used & {"key", "value"} else names
+    return names
 
 
 def _inputs(nodes: Sequence[exp.Expr], scope: Scope) -> Origins:
@@ -47,13 +62,14 @@ def _inputs(nodes: Sequence[exp.Expr], scope: Scope) -> Origins:
 
 def _columns_apart(call: exp.Expr, width: int) -> list[list[exp.Expr]] | None:
     """The cells of each column, for the generators that lay their arguments out in rows."""
-    if isinstance(call, exp.Stack):
-        return [call.expressions[column::width] for column in range(width)]
-    if not isinstance(call, exp.Inline):
+    if _name(call) == "STACK":
+        return [call.expressions[1 + column :: width] for column in range(width)]
+    if _name(call) != "INLINE" or len(call.expressions) != 1:
         return None
-    if isinstance(call.this, exp.ArraysZip) and len(call.this.expressions) == width:
-        return [[array] for array in call.this.expressions]
-    rows = call.this.expressions if isinstance(call.this, exp.Array) else []
-    if rows and all(isinstance(row, exp.Struct) and len(row.expressions) == width for row in rows):
+    array = call.expressions[0]
+    if _name(array) == "ARRAYS_ZIP" and len(array.expressions) == width:
+        return [[cell] for cell in array.expressions]
+    rows = array.expressions if _name(array) == "ARRAY" else []
+    if rows and all(_name(row) == "STRUCT" and len(row.expressions) == width for row in rows):
         return [[row.expressions[column] for row in rows] for column in range(width)]
     return None

@@ -1,15 +1,15 @@
-"""The relation that a query gives. Each scope is visited once, and a CTE only if something reads it."""
+"""The relation that a query gives. Each scope is visited once, and a CTE when it is first read."""
 
 from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
 from dataq_dagster.model.vocabulary import Subtype
-from dataq_dagster.sql.tracing.expressions import expand_star, is_aggregate, is_star, origins_of, output_name
+from dataq_dagster.sql.tracing.expressions import expand_star, is_star, origins_of, output_name
 from dataq_dagster.sql.tracing.from_clause import alias_columns, read_from, values_relation
+from dataq_dagster.sql.tracing.functions import is_aggregate
 from dataq_dagster.sql.tracing.generators import generated_fields, is_generator
 from dataq_dagster.sql.tracing.relations import Entry, Field, Origins, Relation, merged
-from dataq_dagster.sql.tracing.reshaping import match_recognize
 from dataq_dagster.sql.tracing.scope import Scope
 from dataq_dagster.sql.tracing.set_operations import combine
 
@@ -46,6 +46,7 @@ def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
         cte = _Cte(definition, scope)
         scope = _seeing(scope.fold(definition.args["alias"].this), cte, scope, outer)
         cte.recursive_scope = scope if may_recurse else None
+        outer.trace.ctes.append(cte.note_tables_if_unread)
     return scope
 
 
@@ -72,6 +73,15 @@ class _Cte:
             else:
                 self._relation = trace_query(self._body, self._scope).renamed(self._names)
         return self._relation
+
+    def note_tables_if_unread(self) -> None:
+        """No value comes from a CTE that nothing reads, but the statement still depends on its tables."""
+        if not self._reads:
+            trace = self._scope.trace
+            conditions, report = dict(trace.conditions), trace.report
+            trace.report = lambda code, reason: None
+            self()
+            trace.conditions, trace.report = conditions, report
 
     def _recurse(self, body: exp.Union, scope: Scope) -> Relation:
         """Goes round until no column gains an origin, since a value may move one column along at each turn."""
@@ -105,13 +115,10 @@ def _combined(relation: Relation, operations: Sequence[exp.SetOperation], scope:
 
 
 def _select(node: exp.Select, scope: Scope) -> Relation:
+    scope.select = node
     if clause := node.args.get("from_"):
         read_from(clause.this, scope)
     read_from(node, scope, joins_only=True)
-    if match := node.args.get("match"):
-        source = match_recognize(match, scope)
-        scope.sources, scope.row = [], Relation()
-        scope.add(source)
     if connect := node.args.get("connect"):
         scope.aliases |= dict.fromkeys(_HIERARCHY_COLUMNS, ())
         _decide(connect.args.get("start"), "filter", scope)
@@ -146,7 +153,7 @@ def _item(node: exp.Expr, scope: Scope) -> Sequence[Entry]:
         return expand_star(node, scope)
     if isinstance(node, exp.Aliases):
         return generated_fields(node.this, [scope.fold(name) for name in node.expressions], scope)
-    if is_generator(node):
+    if is_generator(node) and scope.dialect == "databricks":
         return generated_fields(node, [], scope)
     field = Field(output_name(node, scope), origins_of(node, scope))
     if field.name and not isinstance(node, exp.Column):

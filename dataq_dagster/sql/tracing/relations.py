@@ -52,7 +52,7 @@ class Relation:
         self.wildcards = [entry for entry in self.entries if isinstance(entry, Wildcard)]
         self._by_name: dict[str | None, list[Field]] = {}
 
-    def named(self, name: str) -> list[Field]:
+    def named(self, name: str | None) -> list[Field]:
         if not self._by_name:
             for field in self.fields:
                 self._by_name.setdefault(field.name, []).append(field)
@@ -91,6 +91,12 @@ class Relation:
             entry._replace(hidden=entry.hidden | gone) if isinstance(entry, Wildcard) else entry
             for entry in self.entries
             if isinstance(entry, Wildcard) or entry.name not in gone
+        )
+
+    def guessed(self) -> "Relation":
+        return Relation(
+            entry._replace(origins=guessed(entry.origins)) if isinstance(entry, Field) else entry
+            for entry in self.entries
         )
 
     def origins(self) -> Origins:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -30,6 +31,11 @@ class Trace:
     used: dict[tuple[str, str], None] = field(default_factory=dict)
     name_places: set[int] = field(default_factory=set)  # where the parts of tables' names start
     complete: bool = True
+    ctes: list[Callable[[], None]] = field(default_factory=list)  # what is left to do for each
+
+    def finish(self) -> None:
+        while self.ctes:
+            self.ctes.pop()()
 
     def decide_rows(self, origins: Iterable[Origin], subtype: Subtype) -> None:
         for origin in origins:
@@ -56,6 +62,7 @@ class Scope:
         self.outer = outer
         self.dialect = trace.session.dialect
         self.ctes: dict[str, Callable[[], Relation]] = outer.ctes if outer else {}
+        self.select: exp.Expr | None = None
         self.sources: list[Source] = []
         self.row = Relation()  # what a star stands for
         self.aliases: dict[str, Origins] = {}  # of the select list so far, and pseudo-columns
@@ -72,11 +79,12 @@ class Scope:
 
     def source(self, qualifier: Sequence[str]) -> Relation | None:
         wanted = tuple(qualifier)
-        for scope in self._outwards():
-            found = [source for source in scope.sources if source.name[-len(wanted) :] == wanted]
-            if found:
-                return min(found, key=lambda source: len(source.name)).relation
-        return None
+        found = [source for source in self.sources if source.name[-len(wanted) :] == wanted]
+        if len(found) > 1:  # An alias wins over a table of the same name.
+            found.sort(key=lambda source: len(source.name))
+        if found:
+            return found[0].relation
+        return self.outer.source(wanted) if self.outer else None
 
     def resolve(self, parts: Sequence[str]) -> Origins:
         """The origins of a dotted reference, whose last parts may be the fields of a struct."""
@@ -127,7 +135,7 @@ class Scope:
         if not candidates or name.startswith(_SYSTEM_COLUMNS):
             return None
         if len(candidates) > 1:
-            candidates = self._proven(candidates, name) or candidates
+            candidates = self._proven(candidates, name) or self._qualified_elsewhere(candidates, name) or candidates
         return candidates[0].origins_of(name) if len(set(candidates)) == 1 else self._ambiguous(name)
 
     def _proven(self, wildcards: Iterable[Wildcard], name: str) -> list[Wildcard]:
@@ -137,6 +145,27 @@ class Scope:
             for wildcard in wildcards
             if wildcard.tables and (wildcard.tables[0], name) in self.trace.used and name not in wildcard.hidden
         ]
+
+    def _qualified_elsewhere(self, wildcards: Iterable[Wildcard], name: str) -> list[Wildcard]:
+        owners = [self.source([qualifier]) for qualifier in self._qualifiers.get(name, ())]
+        return [
+            wildcard
+            for wildcard in wildcards
+            if any(owner and [wildcard] == owner.wildcards and not owner.named(name) for owner in owners)
+        ]
+
+    @cached_property
+    def _qualifiers(self) -> dict[str, set[str]]:
+        """For each column's name, the qualifiers that it has anywhere in this SELECT."""
+        found: dict[str, set[str]] = {}
+        for node in (
+            self.select.walk(prune=lambda part: isinstance(part, exp.Query) and part is not self.select)
+            if self.select
+            else ()
+        ):
+            if isinstance(node, exp.Column) and node.table:
+                found.setdefault(self.fold(node), set()).add(self.fold(node.args["table"]))
+        return found
 
     def _is_no_column(self, name: str) -> bool:
         is_variable = self.dialect == "databricks" and name in self.trace.session.variables

@@ -22,9 +22,7 @@ def combine(operation: exp.SetOperation, left: Relation, right: Relation, scope:
         return Relation(map(_paired, left.entries, right.entries))
     if not right.wildcards:
         # The names are the left side's, and unknown. The right side's are the best guess at them.
-        return _by_name(
-            _doubtful(left), Relation(field._replace(origins=guessed(field.origins)) for field in right.fields)
-        )
+        return _by_name(_doubtful(left), right.guessed())
     return _doubtful(left)
 
 

@@ -1,0 +1,84 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+from msgspec.structs import asdict
+
+from dataq_dagster import identity
+from dataq_dagster.analysis import Analysis, analyze_files
+from dataq_dagster.cli.options import json_option
+from dataq_dagster.cli.output import print_json, print_table, warn
+from dataq_dagster.model.effects import Context
+from dataq_dagster.model.errors import DataQError
+from dataq_dagster.model.vocabulary import Dialect
+
+
+@click.command("parse")
+@click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, path_type=Path))
+@click.option(
+    "--dialect",
+    type=click.Choice(["snowflake", "databricks"], case_sensitive=False),
+    default="snowflake",
+    show_default=True,
+)
+@click.option("--database", help="The database or catalog that completes short names.")
+@click.option("--schema", help="The schema that completes short names.")
+@json_option
+def command(files: tuple[Path, ...], dialect: Dialect, database: str | None, schema: str | None, as_json: bool) -> None:
+    """Show the table and column lineage of SQL files. It needs no settings and no warehouse.
+
+    FILES run as one script, in the order given, so an earlier one can hold the DDL that a later one needs. A folder
+    stands for its .sql files, and - for standard input. Exits 1 if something could not be read in full.
+
+    \b
+    Examples:
+      dataq parse load_orders.sql --database DW --schema CORE
+      dataq parse tables.sql views/ --json
+      echo "create table b as select id from a" | dataq parse - --dialect databricks
+    """
+    texts = [(str(path), _text(path)) for given in files for path in _sql_files(given)]
+    result = analyze_files(texts, Context(dialect, _folded(database, dialect), _folded(schema, dialect)))
+    if as_json:
+        edges = [asdict(edge) for edge in result.column_edges]
+        print_json({"table_edges": result.table_edges, "column_edges": edges, "problems": result.problems})
+    else:
+        if rows := sorted(_rows(result)):
+            print_table(["target", "source", "how", "confidence", "expression"], rows)
+        else:
+            warn("No edge could be read." if result.problems else "No statement moves data between tables.")
+        for problem in result.problems:
+            warn(f"{problem.file}:{problem.line}: {problem.reason}")
+    raise SystemExit(1 if result.problems else 0)
+
+
+def _sql_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = sorted(file for file in path.rglob("*") if file.suffix.lower() == ".sql" and file.is_file())
+    if not found:
+        raise DataQError(f"{path} holds no .sql file.")
+    return found
+
+
+def _text(path: Path) -> str:
+    try:
+        with click.open_file(path, encoding="utf-8-sig") as file:
+            text: str = file.read()
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise DataQError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text
+
+
+def _folded(name: str | None, dialect: Dialect) -> str | None:
+    return name and identity.fold(name.strip('"`'), dialect, quoted=name.startswith('"'))
+
+
+def _rows(result: Analysis) -> Iterator[tuple[str, ...]]:
+    for table in result.table_edges:
+        yield table.target, table.source, "table", table.confidence, ""
+    for edge in result.column_edges:
+        target = f"{edge.target}.{identity.join(edge.target_column)}" if edge.target_column else edge.target
+        expression = "" if edge.subtype == "identity" else edge.expression or ""
+        yield target, f"{edge.source}.{identity.join(edge.source_column)}", edge.subtype, edge.confidence, expression

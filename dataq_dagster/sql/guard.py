@@ -1,0 +1,59 @@
+"""Reads one plain statement so that, whatever it holds, it can cost no more than itself."""
+
+from itertools import accumulate, pairwise
+
+from dataq_dagster.model.effects import Problem, Reading
+from dataq_dagster.sql.guessing import unread
+from dataq_dagster.sql.limits import MAX_NESTING, UnreadableError
+from dataq_dagster.sql.session import Session
+from dataq_dagster.sql.statements.base import Statement
+from dataq_dagster.sql.statements.dispatch import read_plain
+from dataq_dagster.sql.tokens import Cursor
+from dataq_dagster.sql.workers import guarded_map
+
+_NESTING = {"(": 1, "[": 1, "{": 1, "CASE": 1, ")": -1, "]": -1, "}": -1, "END": -1}
+_TOO_DEEP = Problem("too_deep", "The statement nests too deeply.")
+
+# Within these, a statement can neither overflow the parser's stack nor take long, and needs no process of its own.
+_SAFE_NESTING = 10
+_SAFE_TOKENS = 30_000
+_SAFE_TOKENS_BETWEEN_COMMAS = 600  # Prefixes such as NOT nest with no brackets, but never across a comma.
+
+
+def read_guarded(text: Cursor, session: Session) -> Reading:
+    words = text.words
+    if "".join(words[:3]) == "<REDACTED>":
+        raise UnreadableError("redacted", "The warehouse redacted the statement's text.")
+    if words.count("(") != words.count(")"):
+        raise UnreadableError("syntax", "The statement's parentheses do not pair up.")
+    nesting = max(accumulate(_NESTING[word] for word in words if word in _NESTING), default=0)
+    if nesting > MAX_NESTING:
+        raise UnreadableError("too_deep", f"The statement nests more than {MAX_NESTING} levels deep.")
+    if nesting <= _SAFE_NESTING and _is_short(words):
+        reading = _read(session, text)
+        if _TOO_DEEP not in reading.problems:  # A worker allows deeper recursion, as a long chain of CTEs needs.
+            return reading
+    [reading] = guarded_map(_read, [text], shared=session, on_failure=lambda _, why: unread(text, session, why))
+    session.consulted |= dict.fromkeys(reading.consulted)
+    return reading
+
+
+def _is_short(words: list[str]) -> bool:
+    if len(words) <= _SAFE_TOKENS_BETWEEN_COMMAS:
+        return True
+    commas = [0, *(index for index, word in enumerate(words) if word == ","), len(words)]
+    longest = max(end - start for start, end in pairwise(commas))
+    return len(words) <= _SAFE_TOKENS and longest <= _SAFE_TOKENS_BETWEEN_COMMAS
+
+
+def _read(session: Session, text: Cursor) -> Reading:
+    statement, asked = Statement(text.part(0), session), len(session.consulted)
+    try:
+        effects = read_plain(statement)
+    except UnreadableError as error:
+        return unread(text, session, Problem(error.code, error.reason))
+    except RecursionError:
+        return unread(text, session, _TOO_DEEP)
+    except Exception:  # sqlglot fails in many ways on odd input, and its messages quote the text.
+        return unread(text, session, Problem("syntax", "The statement is not SQL that can be read."))
+    return Reading(tuple(effects), tuple(statement.problems), tuple(session.consulted)[asked:])

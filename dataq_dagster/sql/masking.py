@@ -1,0 +1,42 @@
+"""Hides from the tokenizer what it would misread. The text keeps its length, so every token keeps its place."""
+
+import re
+
+from dataq_dagster.model.vocabulary import Dialect
+from dataq_dagster.sql.limits import MAX_CHARACTERS
+
+_BARE_PATH = re.compile(r"""(?<![^\s=(])(?:(?:file|s3|gcs|azure)://|@[\w$.%~"]+/)[^\s;'),]*""", re.IGNORECASE)
+_OPENS_A_COMMENT = re.compile(r"/[*/]+|--|\\")
+_CLIENT_COMMAND = re.compile(r"^ *!(?:set|print|define|spool|options|variables|quit|exit)\b.*", re.MULTILINE)
+_NEXT_CELL = re.compile(r"^-- COMMAND -{4}", re.MULTILINE)
+_OTHER_LANGUAGE_CELL = re.compile(r"^-- MAGIC (?=%(?:python|scala|r|run)\b)", re.MULTILINE)
+_STATEMENT = re.compile(
+    r"""(?:[^;'"`$/-]++|'(?:[^'\\]++|\\.)*+'|"[^"]*+"|`[^`]*+`|\$\$.*?\$\$|--[^\n]*+|/\*.*?\*/|[^;])++""", re.DOTALL
+)
+_FIRST_WORDS = re.compile(r"[\w\s.]{0,500}")
+
+
+def masked(sql: str, dialect: Dialect) -> str:
+    sql = sql.replace("\ufeff", " ")  # Files that were joined keep their byte order marks.
+    if dialect == "databricks" and "-- " in sql:  # A notebook's cells need no semicolons.
+        sql = _OTHER_LANGUAGE_CELL.sub(";MAGIC;--", _NEXT_CELL.sub(";-- COMMAND ---", sql))
+    if dialect == "snowflake" and ("@" in sql or "://" in sql):
+        sql = _BARE_PATH.sub(lambda path: _OPENS_A_COMMENT.sub(_plain_path, path[0]), sql)
+    if dialect == "snowflake" and "!" in sql:
+        sql = _CLIENT_COMMAND.sub(lambda line: ";".ljust(len(line[0])), sql)
+    return _STATEMENT.sub(_blank_if_too_long, sql) if len(sql) > MAX_CHARACTERS else sql
+
+
+def _plain_path(mark: re.Match[str]) -> str:
+    return "/".ljust(len(mark[0]), "_")
+
+
+def _blank_if_too_long(statement: re.Match[str]) -> str:
+    """It will be refused, so its first words and a last token are enough."""
+    text = statement[0]
+    head = _FIRST_WORDS.match(text)
+    return (
+        (head[0] if head and head[0].strip() else "0").ljust(len(text) - 1) + "0"
+        if len(text.strip()) > MAX_CHARACTERS
+        else text
+    )

@@ -1,0 +1,47 @@
+"""What is known of a function by its name. Calls are kept as written, since sqlglot's own forms drop arguments."""
+
+from collections.abc import Iterable
+
+from sqlglot import exp
+
+from dataq_dagster.model.vocabulary import Dialect
+
+_AGGREGATES = frozenset(
+    {name for kind in exp.ALL_FUNCTIONS if issubclass(kind, exp.AggFunc) for name in kind.sql_names()}
+    | {"ANY", "APPROX_COUNT_DISTINCT", "APPROX_PERCENTILE", "ARRAYAGG", "BIT_AND", "BIT_OR", "BIT_XOR", "BITAND_AGG"}
+    | {"BITOR_AGG", "BITXOR_AGG", "COLLECT_LIST", "COLLECT_SET", "EVERY", "HISTOGRAM_NUMERIC", "HLL_ACCUMULATE"}
+    | {"HLL_COMBINE", "HLL_SKETCH_AGG", "HLL_UNION_AGG", "LISTAGG", "MEAN", "PERCENTILE", "PERCENTILE_APPROX", "SKEW"}
+    | {"SOME", "STD", "STRING_AGG", "TRY_AVG", "TRY_SUM", "VAR_POP", "VAR_SAMP", "VARIANCE_SAMP", "OBJECTAGG"}
+)
+_CONDITIONALS = frozenset({"IF", "IFF", "DECODE", "NVL2"})
+_UNIT_FIRST = frozenset(
+    {"DATEADD", "DATE_ADD", "DATEDIFF", "DATE_DIFF", "TIMEADD", "TIMEDIFF", "TIMESTAMPADD", "TIMESTAMPDIFF"}
+)
+_UNITS = frozenset({"YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND"})
+
+
+def function_name(node: exp.Expr) -> str:
+    if isinstance(node, exp.Anonymous):
+        return node.name.upper()
+    return node.sql_name() if isinstance(node, exp.Func) else ""
+
+
+def is_aggregate(node: exp.Expr) -> bool:
+    return isinstance(node, exp.AggFunc | exp.WithinGroup | exp.Filter) or function_name(node) in _AGGREGATES
+
+
+def is_conditional(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Case) or function_name(node) in _CONDITIONALS or isinstance(node, exp.DecodeCase)
+
+
+def value_arguments(call: exp.Anonymous, dialect: Dialect) -> Iterable[exp.Expr]:
+    """Its arguments, less the bare word in `DATEDIFF(day, …)`, which looks like a column."""
+    name, arguments = call.name.upper(), call.expressions
+    if name in _UNIT_FIRST and len(arguments) == 3:
+        return arguments[1:]
+    if dialect == "snowflake" and len(arguments) == 2:
+        if name == "DATE_TRUNC":
+            return arguments[1:]
+        if name == "LAST_DAY" or (name == "TRUNC" and arguments[1].name.upper() in _UNITS):
+            return arguments[:1]
+    return () if name == "COUNT" and arguments and isinstance(arguments[0], exp.Star) else arguments

@@ -58,7 +58,8 @@ class Event(Struct, gc=False):
     error: str | None
     rows_read: int | None
     rows_written: int | None
-    gap: int | None  # if compaction removed runs just before this one: the longest gap between them
+    gap: int | None  # if runs just before this one were left out: the longest gap between them
+    repeats: int  # how many rows it stands for
 
 
 class Absence(Struct, frozen=True):

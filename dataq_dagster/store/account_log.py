@@ -59,10 +59,11 @@ class AccountLog:
             ShapeText(shape, Context(self._dialect, database, schema), *rest) for shape, database, schema, *rest in rows
         ]
 
-    def arrange(self, enclosing: Collection[int], idle: Collection[int]) -> None:
+    def arrange(self, enclosing: Collection[int], idle: Collection[int], steady: Collection[int]) -> None:
         """Order the events. `enclosing` shapes are calls and blocks; `idle` ones change nothing by themselves."""
         self._register("enclosing", enclosing)
         self._register("idle", idle)
+        self._register("steady", steady)
         self._db.execute(Path(__file__).with_suffix(".sql").read_text())
 
     def events(self) -> Iterator[Event]:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dataq_dagster.model.engine import literal
+from dataq_dagster.model.landed import moment
 from dataq_dagster.store.landing import Landing
 from dataq_dagster.store.layout import write_whole
 
@@ -123,8 +124,9 @@ def rows_removed(landing: Landing, compacted: dict[date, int]) -> int:
 def log_end(landing: Landing) -> datetime | None:
     for path in reversed(landing.log_files()):
         if is_sound(path):
-            end: datetime = pc.max(pq.read_table(path, columns=["ended_at"])["ended_at"]).as_py()
-            return end
+            with pq.ParquetFile(path) as file:
+                end = pc.max(file.read(["ended_at"])["ended_at"].cast(pa.int64())).as_py()
+            return moment(end) if end else None
     return None
 
 

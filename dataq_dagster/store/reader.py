@@ -24,7 +24,7 @@ def open_published(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
     with scratch_database() as db:
         try:
             db.execute(f"attach {literal(store.published.resolve())} as dataq (read_only); use dataq")
-            db.execute("from generation")
+            db.execute("from generation").fetchall()
         except duckdb.Error:
             raise StoreError(
                 f"{store.published} is damaged, or another program has it open for writing. "

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dataq_dagster.store.layout import Store, locked, remove_partial_files, write_whole
@@ -32,12 +33,16 @@ MAX_PARTS = 16
 class ReadingCache:
     """Parts are only ever added, so that steps on several machines can share it. Losing it costs only time."""
 
-    def __init__(self, store: Store, version: str) -> None:
+    def __init__(self, store: Store, version: str, forget: str | None = None) -> None:
+        """Readings with the problem code `forget` are treated as missing."""
         self._root = store.landing / "readings"
         self._folder = self._root / version
         with locked(self._root):
             self._parts = sorted(self._folder.glob("*.parquet"))
             self.table = pa.concat_tables([SCHEMA.empty_table(), *self._sound_parts()])
+        self._untidy = len(self._parts) >= MAX_PARTS or forget is not None
+        if forget:
+            self.table = self.table.filter(pc.not_equal(self.table["problem_code"], forget).fill_null(True))
         self._saved = len(self.table)
         self._variants: dict[int, list[tuple[tuple[str, ...], str, int]]] = defaultdict(list)
         self._index(self.table, 0)
@@ -76,7 +81,7 @@ class ReadingCache:
 
     def keep_only(self, rows: Collection[int]) -> None:
         """Save, and when the cache has grown untidy, reduce it to the rows that are in use."""
-        if len(self._parts) < MAX_PARTS and 2 * len(rows) >= len(self.table):
+        if not self._untidy and 2 * len(rows) >= len(self.table):
             self.save()
         else:
             with locked(self._root):

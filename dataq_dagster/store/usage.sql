@@ -32,7 +32,7 @@ group by all
 union all
 select connection, 'no_lineage', sum(queries) from (
     select connection, queries from tally where not query_only
-    union all select connection, -count(*) from events group by connection
+    union all select connection, -sum(repeats) from events group by connection
 ) group by connection
 union all
 select connection, 'duplicate', count(*) from repeats group by connection;

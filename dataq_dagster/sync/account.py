@@ -18,6 +18,7 @@ from dataq_dagster.lineage.current.known import Known, Sighting
 from dataq_dagster.lineage.current.links import Linker
 from dataq_dagster.lineage.current.plans import Plan, plan
 from dataq_dagster.lineage.current.replay import Replay
+from dataq_dagster.lineage.current.steady import steady_shapes
 from dataq_dagster.lineage.current.tracing import Tracer
 from dataq_dagster.model.effects import Transaction
 from dataq_dagster.model.graph import Graph
@@ -71,7 +72,7 @@ def known_to(members: list[Member]) -> Known:
     )
 
 
-def arranged(log: AccountLog, rows: dict[int, int], readings: Readings) -> dict[int, Plan]:
+def arranged(log: AccountLog, rows: dict[int, int], readings: Readings, *, every_row: bool = False) -> dict[int, Plan]:
     """Put the log's events in order, and return the plan of each of their shapes, given its row in the cache."""
     plans = {shape: plan(readings.outline(row), shape) for shape, row in rows.items()}
     idle = [
@@ -79,7 +80,9 @@ def arranged(log: AccountLog, rows: dict[int, int], readings: Readings) -> dict[
         for shape, found in plans.items()
         if found.actions and all(isinstance(a, Transaction) for a in found.actions)
     ]
-    log.arrange([shape for shape, found in plans.items() if found.encloses], idle)
+    log.arrange(
+        [shape for shape, found in plans.items() if found.encloses], idle, [] if every_row else steady_shapes(plans)
+    )
     return plans
 
 

@@ -18,15 +18,14 @@ DAYS_AT_ONCE = 14  # compacting rewrites the archive, so it waits for a few days
 
 
 def compact(settings: Settings, store: Store, members: list[Member]) -> bool:
-    """Whether any file changed. The caller holds the lock on the published link."""
+    """Whether any file changed. The caller holds the locks on their logs."""
     changed = False
     for account in by_namespace(members).values():
         for member in account:
             landed = member.landing.days()
             old = [day for day in landed if landed[-1] - day > timedelta(days=settings.compact_after_days)]
             if len(old) >= DAYS_AT_ONCE:
-                with member.landing.writing("log"):
-                    _compact(store, member, account, old)
+                _compact(store, member, account, old)
                 changed = True
     return changed
 
@@ -41,7 +40,7 @@ def _compact(store: Store, member: Member, account: list[Member], old: list[date
         log = AccountLog(db, dialect_of(landing), {member.name: paths + [landing.archive] * landing.archive.exists()})
         readings = Readings(store)
         shapes = [shape for shape, query_only in log.shapes().items() if not query_only]
-        plans = arranged(log, readings.ensure(shapes, log.texts, known_to(account).columns), readings)
+        plans = arranged(log, readings.ensure(shapes, log.texts, known_to(account).columns), readings, every_row=True)
         kept = thin(log.events(), plans)
         db.register(
             "kept", pa.table([pa.array(kept, pa.string()), pa.array(kept.values(), pa.int64())], ["query_id", "gap"])

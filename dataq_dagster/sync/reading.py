@@ -21,7 +21,7 @@ from dataq_dagster.sync.results import Progress
 
 Columns = Mapping[str, Sequence[str] | None]
 
-_CACHE_LAYOUT = 1
+_CACHE_LAYOUT = 1  # Raise it when `_row` or `with_reports` would give another result.
 _SAVE_EVERY = 20_000
 _decode_reading = msgspec.msgpack.Decoder(Reading).decode
 
@@ -36,8 +36,8 @@ def definition_text(definition: Definition, dialect: Dialect) -> ShapeText:
 
 
 class Readings:
-    def __init__(self, store: Store) -> None:
-        self.cache = ReadingCache(store, f"{PARSER_VERSION}-{_CACHE_LAYOUT}")
+    def __init__(self, store: Store, *, retry_timeouts: bool = False) -> None:
+        self.cache = ReadingCache(store, f"{PARSER_VERSION}-{_CACHE_LAYOUT}", "timeout" if retry_timeouts else None)
         self.parsed = 0
         self.in_use: set[int] = set()
 
@@ -135,7 +135,9 @@ def _row(text: ShapeText, reading: Reading, columns: Columns) -> dict[str, Any]:
             reads |= {table: [] for table in effect.tables if table not in reads}
             for table, column in effect.columns:
                 reads[table].append(column)
-    problem = reading.problems[0] if reading.problems else None
+    # Lesser problems may go away once the replay knows more columns, so it reports them itself.
+    unreadable = not reading.effects or any(isinstance(effect, Opaque) for effect in reading.effects)
+    problem = reading.problems[0] if reading.problems and unreadable else None
     return {
         "shape": text.id,
         "consulted": reading.consulted,

@@ -10,8 +10,8 @@ from dataq_dagster.lineage.current.links import Linker, span, within
 from dataq_dagster.lineage.current.loads import LoadState
 from dataq_dagster.lineage.current.plans import Put
 from dataq_dagster.lineage.current.replay import Replay
-from dataq_dagster.lineage.current.tracing import Tracer
-from dataq_dagster.model.graph import Graph, Load, Producer, Run
+from dataq_dagster.lineage.current.tracing import UNREADABLE, Tracer
+from dataq_dagster.model.graph import Graph, Load, Producer, Run, Unread
 from dataq_dagster.model.landed import Event, moment
 
 
@@ -33,7 +33,7 @@ class Assembly:
         self._existence, self._linker, self._sql_of = existence, linker, sql_of
         self._failures: dict[str, dict[str, Failure]] = {}
         for failure in sorted(replay.failures.values(), key=lambda failure: failure.event.number):
-            self._failures.setdefault(failure.put.target, {})[_template(failure.put)] = failure
+            self._failures.setdefault(failure.put.target, {})[failure.put.signature] = failure
 
     def graph(self) -> Graph:
         graph = Graph()
@@ -42,6 +42,10 @@ class Assembly:
                 load = self._load(state)
                 graph.loads.append(load)
                 graph.producers.append(self._producer(state, load))
+                problem = self._tracer.problems[state.step]
+                if problem and problem.code != UNREADABLE and load.spans[-1].end is None and not load.left_out:
+                    where = (load.target, load.sql, load.runs, load.last_seen)
+                    graph.unread.append(Unread(state.step.event.connection, problem.code, problem.reason, *where))
         graph.producers += self._only_failed()
         graph.producers += self._routines()
         return graph
@@ -67,7 +71,7 @@ class Assembly:
             written=write.written and self._linker.present_names(write.written, name, step),
             untraced=self._linker.present_names(write.untraced, name, step),
             complete=write.complete,
-            problem=self._tracer.traced(step).problem,
+            problem=problem.reason if (problem := self._tracer.problems[step]) else None,
             spans=tuple(map(span, periods)),
             left_out=left_out,
             sql=self._sql_of(step.event.shape),
@@ -91,7 +95,7 @@ class Assembly:
 
     def _producer(self, state: LoadState, load: Load) -> Producer:
         put, latest = state.step.put, state.step.event
-        failure = self._failures.get(put.target, {}).pop(_template(put), None)
+        failure = self._failures.get(put.target, {}).pop(put.signature, None)
         if failure and failure.event.number > latest.number:
             latest = failure.event
         kind = _kind(put, state.step.sources)
@@ -102,7 +106,7 @@ class Assembly:
             connection=latest.connection,
             sql=load.sql,
             parent_id=self.routine_id(state.parent),
-            degraded=load.confidence == "opaque",
+            degraded=load.confidence == "opaque" or not load.complete,
             latest_run=_run(latest),
         )
 
@@ -116,7 +120,7 @@ class Assembly:
             failure = max(failures.values(), key=lambda failure: failure.event.number)
             if not (table and table.writes) or table.writes[-1] < failure.event.at:
                 yield Producer(
-                    id=stable_id(self._namespace, target, _template(failure.put)),
+                    id=stable_id(self._namespace, target, failure.put.signature),
                     kind="statement",
                     name=_title(failure.put, target),
                     connection=failure.event.connection,
@@ -139,10 +143,6 @@ class Assembly:
                 parent_id=self.routine_id(routine.parent if routine.parent != key else None),
                 latest_run=_run(routine.latest),
             )
-
-
-def _template(put: Put) -> str:
-    return f"{put.write.template} {put.write.sources}" if put.write else ""
 
 
 def _kind(put: Put, sources: tuple[str, ...]) -> str:

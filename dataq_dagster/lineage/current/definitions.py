@@ -186,7 +186,7 @@ class Definitions:
         if definition and definition.kind == "pipe":
             kind = "pipe"
         name = definition.name if definition else write.target
-        degraded = load.confidence == "opaque"
+        degraded = load.confidence == "opaque" or not load.complete
         self._graph.producers.append(
             Producer(load.producer_id, kind, name, sighting.connection, sql=load.sql, degraded=degraded)
         )

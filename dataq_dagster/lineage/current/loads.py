@@ -96,7 +96,7 @@ class TableLoads:
         else:
             if step.event.number > load.step.event.number:
                 load.longest_gap = max(load.longest_gap, min(ran - load.last, step.event.gap or _NEVER))
-                load.step, load.last, load.runs = step, ran, load.runs + 1
+                load.step, load.last, load.runs = step, ran, load.runs + step.event.repeats
             if load.departure:
                 load.departure, load.outlives_data = None, True
             if not load.current:

@@ -1,6 +1,7 @@
 """A shape's effects, arranged for the replay."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -8,9 +9,10 @@ from msgspec.structs import replace
 
 from dataq_dagster.model import effects
 from dataq_dagster.model.effects import ColumnEdge, Create, Effect, Opaque, Read, Reading, Routine, Write
+from dataq_dagster.model.vocabulary import weakest
 
 
-class Put(Struct, frozen=True):
+class Put(Struct, frozen=True, dict=True):
     """Creating a table, writing it, or both. An unreadable write and a DELETE's reads take this form too."""
 
     index: int
@@ -22,6 +24,14 @@ class Put(Struct, frozen=True):
     problem: str | None = None
     clones: str | None = None  # for a table of a cloned schema, which no statement names
 
+    def signed(self, sources: Iterable[str]) -> str:
+        """What tells this load from others of its table, given the names of its sources."""
+        return f"{self.pipe or ''} {self.write.template if self.write else ''} {' '.join(sources)}"
+
+    @cached_property
+    def signature(self) -> str:
+        return self.signed(self.write.sources if self.write else ())
+
 
 Action = Put | Effect
 
@@ -30,14 +40,10 @@ class Plan(Struct, frozen=True):
     actions: tuple[Action, ...]
     outcome: str
     consulted: tuple[str, ...]
-    names: frozenset[str]
     procedure: str | None  # if the shape is one CALL
     block: bool
+    encloses: bool  # it is a call or a block
     blind: bool  # it may have written a table that it does not name
-
-    @property
-    def encloses(self) -> bool:
-        return self.block or self.procedure is not None
 
     @property
     def puts(self) -> list[Put]:
@@ -51,21 +57,21 @@ def plan(reading: Reading, shape: int) -> Plan:
     actions = actions_of(reading.effects, shape)
     puts = [action for action in actions if isinstance(action, Put)]
     calls = [action.procedure for action in actions if isinstance(action, effects.Call)]
-    names = {name for put in puts for name in (put.target, *(put.write.sources if put.write else ()))}
+    procedure = calls[0] if len(calls) == len(actions) == 1 else None
     return Plan(
         actions=tuple(actions),
         outcome=_outcome(reading, puts),
         consulted=reading.consulted,
-        names=frozenset(names),
-        procedure=calls[0] if len(calls) == len(actions) == 1 else None,
+        procedure=procedure,
         block=reading.block,
+        encloses=reading.block or procedure is not None,
         blind=any(isinstance(action, Opaque) for action in actions),
     )
 
 
 def actions_of(found: Sequence[Effect], shape: int) -> list[Action]:
     actions: list[Action] = []
-    for effect, pipe in _with_pipe_bodies(found):
+    for effect, pipe in _with_pipe_bodies(_at_most(found)):
         put = _as_put(effect, len(actions), shape)
         last = actions[-1] if actions else None
         if put is None:
@@ -84,7 +90,28 @@ def _fills(put: Put, last: Action | None) -> bool:
     return created and put.write is not None and put.write.mode != "append"
 
 
-def _with_pipe_bodies(found: Sequence[Effect]) -> Iterator[tuple[Effect, str | None]]:
+def _at_most(found: Sequence[Effect]) -> Iterator[Effect]:
+    """A branch of a block may not have run, so it can suggest an edge but cannot end one."""
+    for effect in found:
+        match effect:
+            case _ if not effect.conditional:
+                yield effect
+            case Write():
+                yield replace(as_inferred(effect), mode="append")
+            case Create():
+                yield replace(effect, if_not_exists=True)
+            case Opaque():
+                yield replace(effect, rebuilds=False)
+            case Read() | effects.Call():
+                yield effect
+
+
+def as_inferred(write: Write) -> Write:
+    edges = tuple(replace(edge, confidence=weakest(edge.confidence, "inferred")) for edge in write.edges)
+    return replace(write, edges=edges, confidence=weakest(write.confidence, "inferred"))
+
+
+def _with_pipe_bodies(found: Iterable[Effect]) -> Iterator[tuple[Effect, str | None]]:
     for effect in found:
         yield effect, None
         if isinstance(effect, Routine) and effect.kind == "pipe":

@@ -64,7 +64,7 @@ class Replay:
             self._turns.session_went_on(event, well=well)
 
         tool = self.left_out.statement(event.user, event.role, event.application, event.marker)
-        self.outcomes[event.connection, self._outcome(event, plan, tool, repeated)] += 1
+        self.outcomes[event.connection, self._outcome(event, plan, tool, repeated)] += event.repeats
         loads = self.tables.touched = []
         failures = []
         if took_effect and not repeated:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dataq_dagster.lineage.current.known import Known
 from dataq_dagster.lineage.current.loads import Departure, LoadState, TableLoads
@@ -15,7 +15,8 @@ from dataq_dagster.model.graph import Rule
 from dataq_dagster.model.landed import DAY, Event
 
 UNDROP_DEPTH = 5
-_NONE: Mapping[str, ShortLived] = {}
+_NOTHING: Mapping[str, Any] = {}
+_NO_PARTS: frozenset[str] = frozenset()
 
 
 class Cargo(NamedTuple):
@@ -40,10 +41,12 @@ class Tables:
         self._temporary: dict[str | None, dict[str, ShortLived]] = {}
 
     def body(self, name: str) -> Body:
-        return self.bodies.setdefault(name, [(0, Body(name))])[-1][1]
+        if name not in self.bodies:
+            self.bodies[name] = [(0, Body(name))]
+        return self.bodies[name][-1][1]
 
     def temporary(self, event: Event) -> Mapping[str, ShortLived]:
-        return self._temporary.get(event.session or event.user, _NONE)
+        return self._temporary.get(event.session or event.user, _NOTHING)
 
     def short_lived(self, name: str, event: Event) -> ShortLived | None:
         return self.temporary(event).get(name) or self._scratch.get(name)
@@ -59,8 +62,13 @@ class Tables:
 
     def step(self, put: Put, event: Event, left_out: str | None) -> Step:
         sources = put.write.sources if put.write else ()
-        template = put.write.template if put.write else ""
         temporary = self.temporary(event)
+        for source in sources:
+            if source in self._scratch or source in self.streams or source in self.gone:
+                break
+        else:
+            if not temporary:
+                return Step(event, put, (put.signature, _NO_PARTS, left_out), sources, _NOTHING, _NOTHING, _NOTHING)
         feeds: dict[str, tuple[Step, ...]] = {}
         streams: dict[str, str] = {}
         lasting: list[str] = []
@@ -75,10 +83,10 @@ class Tables:
             # A table that was read exists, whatever dropped it earlier.
             self.gone.pop(source, None)
             lasting.append(streams.get(source, source))
-        names = " ".join("?" if source in feeds or source in self._scratch else source for source in sources)
+        names = ["?" if source in feeds or source in self._scratch else source for source in sources]
         parts = frozenset(part for steps in feeds.values() for feed in steps for part in (feed.key[0], *feed.key[1]))
         bodies = {name: short.body for name, short in temporary.items()}
-        key = (f"{put.pipe or ''} {template} {names}", parts, left_out)
+        key = (put.signed(names), parts, left_out)
         return Step(event, put, key, tuple(dict.fromkeys(lasting)), bodies, feeds, streams)
 
     def put(self, step: Step) -> None:

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from dataq_dagster.lineage.compose import pass_through
 from dataq_dagster.lineage.current.known import METADATA_COLUMNS
-from dataq_dagster.lineage.current.plans import Put, actions_of
+from dataq_dagster.lineage.current.plans import Put, actions_of, as_inferred
 from dataq_dagster.lineage.current.replay import Replay
 from dataq_dagster.lineage.current.steps import Body, Step
-from dataq_dagster.model.effects import AlterColumns, ColumnEdge, Reading, Write
-from dataq_dagster.model.vocabulary import weakest
+from dataq_dagster.model.effects import AlterColumns, ColumnEdge, Problem, Reading, Write
 
 Reader = Callable[[int, Mapping[str, Sequence[str]]], Reading]
 """Reads a shape against the given columns."""
 
+UNREADABLE = "unreadable"
 _END = 2**62
 
 
@@ -28,7 +28,7 @@ class Layout(NamedTuple):
 
 class Traced(NamedTuple):
     put: Put
-    problem: str | None
+    problem: Problem | None
 
 
 class Tracer:
@@ -36,14 +36,18 @@ class Tracer:
         self._replay, self._known, self._read = replay, replay.known, read
         self._traced: dict[Step, Traced] = {}
         self._writes: dict[Step, Write] = {}
+        self.problems: dict[Step, Problem | None] = {}  # of each step that `write` has met, or of those behind it
 
     def write(self, step: Step) -> Write:
         """The step's write, from lasting tables only."""
         for part in _in_order(
             step, lambda part: [feed for feeds in part.feeds.values() for feed in feeds], self._writes
         ):
-            write = self.traced(part).put.write
+            put, problem = self.traced(part)
+            write = put.write
             assert write
+            behind = (self.problems[feed] for feeds in part.feeds.values() for feed in feeds)
+            self.problems[part] = next(filter(None, (*behind, problem)), None)
             fillers = {name: [self._writes[feed] for feed in feeds] for name, feeds in part.feeds.items()}
             fillers |= {stream: [from_stream(write, stream, table)] for stream, table in part.streams.items()}
             self._writes[part] = pass_through(write, fillers) if fillers else write
@@ -103,10 +107,12 @@ class Tracer:
         put = actions[step.put.index] if step.put.index < len(actions) else None
         if not isinstance(put, Put) or (put.write is None) != (step.put.write is None):
             unread = step.put.write and replace(step.put.write, confidence="opaque", written=None)
-            return Traced(replace(step.put, write=unread), "its columns could not be traced")
+            return Traced(replace(step.put, write=unread), Problem("untraced", "Its columns could not be traced."))
         if put.write and not all(layout.certain for layout in layouts.values() if layout):
-            put = replace(put, write=_as_inferred(put.write))
-        return Traced(put, put.problem or next((problem.reason for problem in reading.problems), None))
+            put = replace(put, write=as_inferred(put.write))
+        if put.problem:
+            return Traced(put, Problem(UNREADABLE, put.problem))
+        return Traced(put, next(iter(reading.problems), None))
 
     def _layout(self, body: Body, number: int, at: int) -> Layout | None:
         """The columns that the data had just before an event."""
@@ -185,8 +191,3 @@ def _cloned(put: Put, columns: tuple[str, ...] | None) -> Put:
     assert put.write and put.create and put.clones
     write = replace(put.write, edges=_copy(put.clones, put.target, columns or ()), written=columns)
     return replace(put, write=write, create=replace(put.create, columns=columns))
-
-
-def _as_inferred(write: Write) -> Write:
-    edges = tuple(replace(edge, confidence=weakest(edge.confidence, "inferred")) for edge in write.edges)
-    return replace(write, edges=edges, confidence=weakest(write.confidence, "inferred"))

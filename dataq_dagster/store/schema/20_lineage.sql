@@ -56,6 +56,8 @@ select source_namespace, source_name, target_namespace, target_name,
     arg_max(subtype, (confidence, last_seen, subtype)) as subtype
 from column_lineage_history
 where valid_to is null and left_out is null
+    -- A table that filters on its own column uses it, but that is no edge.
+    and (kind = 'direct' or (source_namespace, source_name) <> (target_namespace, target_name))
 group by source_namespace, source_name, target_namespace, target_name, source_column, target_column, kind;
 
 create view retired_lineage as

@@ -64,3 +64,15 @@ def test_load_that_runs_again_is_current_again_and_its_history_shows_the_break(w
         (0, 4, "lost_rhythm"),
         (12, None, None),
     ]
+
+
+def test_every_run_of_a_frequent_load_is_counted_and_its_longest_gap_is_known(warehouse):
+    hours = [*range(4), *range(18, 48)]
+    for hour in hours:
+        warehouse.run(day(0, hour), A)
+    for hour in range(83):
+        warehouse.run(day(0, hour + 0.5), B)
+    assert set(warehouse.sync().rows("select runs from loads")) == {(len(hours),), (83,)}
+    assert warehouse.edges() == {"a > t", "b > t"}
+    warehouse.run(day(0, 85), B)
+    assert warehouse.sync().edges() == {"b > t"}

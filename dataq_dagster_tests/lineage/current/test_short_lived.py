@@ -19,6 +19,7 @@ def test_temporary_tables_of_two_sessions_do_not_mix(warehouse):
     assert warehouse.sync().edges() == {"a > t", "b > u"}
     assert warehouse.column_edges() == {"a.id > t.id", "a.v > t.v", "b.v > u.id", "b.id > u.v"}
     assert warehouse.column_edges("indirect") == {"a.v > t"}
+    assert warehouse.rows("from problems") == []
 
 
 def test_temporary_table_hides_a_real_one_in_its_session_only(warehouse):

@@ -147,3 +147,12 @@ def test_block_whose_statements_are_logged_counts_only_what_ran(warehouse):
     session.run(A)
     block["END_TIME"] = session.clock
     assert warehouse.sync().edges() == {"a > t"}
+
+
+def test_branch_of_a_block_logged_whole_is_inferred_and_retires_nothing(warehouse):
+    warehouse.run(day(0), "create table t as select * from a")
+    warehouse.run(day(1), "begin if (1 = 1) then create or replace table t as select * from b; end if; end")
+    assert set(warehouse.sync().rows("select source_name, confidence from table_lineage")) == {
+        ("DW.CORE.A", "verified"),
+        ("DW.CORE.B", "inferred"),
+    }

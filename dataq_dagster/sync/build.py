@@ -1,0 +1,122 @@
+"""What goes into a generation."""
+
+from datetime import datetime
+from pathlib import Path
+
+import duckdb
+from msgspec.structs import replace
+
+from dataq_dagster.config import Settings
+from dataq_dagster.lineage.current.definitions import end_spans
+from dataq_dagster.lineage.current.links import span
+from dataq_dagster.lineage.current.loads import Period
+from dataq_dagster.model.graph import Load
+from dataq_dagster.model.log import Window
+from dataq_dagster.sql.version import PARSER_VERSION
+from dataq_dagster.store import days, generations
+from dataq_dagster.store.graph_tables import insert, insert_graph
+from dataq_dagster.store.layout import FORMAT
+from dataq_dagster.sync.account import Account, Member, by_namespace
+from dataq_dagster.sync.datasets import Datasets
+from dataq_dagster.sync.derived import derive
+from dataq_dagster.sync.outside import outside_graph
+from dataq_dagster.sync.outside.precedence import prefer_live_definitions
+from dataq_dagster.sync.reading import Readings
+from dataq_dagster.sync.results import Progress
+
+_REFRESH_SQL = Path(generations.__file__).with_name("refresh.sql")
+
+
+def build(
+    db: duckdb.DuckDBPyConnection,
+    settings: Settings,
+    members: list[Member],
+    readings: Readings,
+    progress: Progress | None,
+) -> int:
+    """Fill an empty generation. Returns how many statements had to be parsed."""
+    tables, *views = generations.schema_files()
+    db.execute("begin")
+    db.execute(tables.read_text())
+    accounts = {
+        namespace: Account(db, namespace, theirs, readings, progress)
+        for namespace, theirs in by_namespace(members).items()
+    }
+    if progress:
+        progress("Publishing", 0, None)
+    datasets = Datasets(accounts.values())
+    graph = outside_graph(settings, datasets.column_names())
+    graph.loads = [_while_both_ends_exist(load, accounts) for load in graph.loads]
+    for account in accounts.values():
+        graph.add(account.graph)
+    prefer_live_definitions(graph)
+    datasets.add_mentioned(graph)
+    datasets.insert_into(db)
+    insert_graph(db, graph)
+    for account in accounts.values():
+        _add_connections(db, account)
+    for view in views:
+        db.execute(view.read_text())
+    derive(db, settings)
+    db.execute("commit")
+    readings.cache.keep_only(readings.in_use)
+    return readings.parsed
+
+
+def _while_both_ends_exist(load: Load, accounts: dict[str, Account]) -> Load:
+    """Rule 4, for lineage that comes from outside the warehouse."""
+
+    def end(namespace: str, name: str) -> Period | None:
+        return accounts[namespace].existence.end(name) if namespace in accounts else None
+
+    target_end = end(*load.target)
+    links = []
+    for link in load.links:
+        ending = target_end or end(*link.source)
+        links.append(replace(link, spans=end_spans(link.spans, span(ending))) if ending else link)
+    spans = end_spans(load.spans, span(target_end)) if target_end else load.spans
+    return replace(load, links=tuple(links), spans=spans)
+
+
+def _add_connections(db: duckdb.DuckDBPyConnection, account: Account) -> None:
+    for member in account.members:
+        origin, inventory = member.landing.origin, member.inventory
+        counts = (inventory.count, inventory.visible, inventory.truncated) if inventory else (None, None, False)
+        start, end = account.spans.get(member.name, (None, None))
+        compacted = days.compacted_days(member.landing)
+        if start and compacted:
+            # Compaction keeps no reads, so usage is known only from here on.
+            start = max(start, Window.of_days(max(compacted), max(compacted)).end)
+        row = (
+            origin.name,
+            origin.type,
+            origin.namespace,
+            origin.env,
+            member.connection is None,
+            None,
+            *counts,
+            start,
+            end,
+        )
+        insert(db, "connections", [(*row, [])])
+        insert(db, "log_outcomes", [(member.name, "compacted", days.rows_removed(member.landing, compacted))])
+
+
+def stamp_dates(
+    db: duckdb.DuckDBPyConnection, members: list[Member], generation: str, now: datetime, inputs: str
+) -> None:
+    """All that moves on with a sync that brought nothing new."""
+    db.execute("delete from data.log_outcomes where outcome = 'rejected'")
+    for member in members:
+        checkpoint = member.landing.checkpoint()
+        notes = [note.message for note in (*(member.inventory.notes if member.inventory else ()), *checkpoint.notes)]
+        listed_at = member.inventory_at if member.inventory else None
+        db.execute(
+            "update data.connections set inventory_at = ?, notes = ? where name = ?", [listed_at, notes, member.name]
+        )
+        insert(db, "log_outcomes", [(member.name, "rejected", checkpoint.rejected)])
+    db.execute(_REFRESH_SQL.read_text())
+    db.execute(
+        "insert into data.generation select ?, ?, min(log_start), max(log_end), ?, ?, ? from data.connections",
+        [generation, now, FORMAT, PARSER_VERSION, inputs],
+    )

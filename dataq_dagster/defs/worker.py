@@ -18,6 +18,7 @@ app.conf.update(
     result_backend=os.environ[_celery.broker_env],
     broker_transport_options=_celery.transport_options,
     worker_pool="solo",  # A prefork pool's children may not start the processes that parse SQL.
+    worker_concurrency=1,
     worker_prefetch_multiplier=1,
     task_acks_late=True,  # So that another worker takes over the step of one that died.
 )

@@ -1,5 +1,6 @@
 """A backfill on two real Celery workers, one of which is killed."""
 
+import json
 import sys
 from contextlib import ExitStack
 
@@ -9,12 +10,13 @@ from dataq_dagster.defs.instance import prepare_home
 from dataq_dagster.store.layout import locked
 from dataq_dagster.store.runs import list_runs
 from dataq_dagster.sync.run import run_inventory, run_publish
+from dataq_dagster_tests.defs.deployment import days
 from dataq_dagster_tests.kit.processes import free_port, running, wait_for
 from dataq_dagster_tests.kit.programs import require
 from dataq_dagster_tests.kit.warehouse import Warehouse, day
 
 WORKER = [sys.executable, "-m", "celery", "-A", "dataq_dagster.defs.worker", "worker"]
-BACKFILL = [sys.executable, "-m", "dagster", "asset", "materialize", "-m", "dataq_dagster.definitions"]
+BACKFILL = [sys.executable, "-m", "dagster", "job", "execute", "-m", "dataq_dagster.definitions", "-j", "dataq_log"]
 
 
 def rewritten_pipeline(folder):
@@ -54,10 +56,11 @@ def test_a_backfill_that_loses_a_worker_ends_with_the_same_lineage_as_one_proces
         with locked(warehouse.store.landing / "hash.key"):
             workers = [start(name, *WORKER, "--hostname", name) for name in ("first", "second")]
             runs = [
-                start(days, *BACKFILL, "--select", "dataq/prod/query_log", "--partition-range", days)
-                for days in ("2025-03-03...2025-03-05", "2025-03-06...2025-03-08")
+                start(first, *BACKFILL, "--tags", json.dumps(days(first, last)))
+                for first, last in [("2025-03-03", "2025-03-05"), ("2025-03-06", "2025-03-08")]
             ]
-            wait_for(lambda: statuses() == ["running", "running"], "a step on each worker")
+            wait_for(lambda: len(statuses()) == 2 or any(each.poll() for each in workers + runs), "two steps")
+            assert statuses() == ["running", "running"]
             workers[0].kill()
         assert [run.wait(300) for run in runs] == [0, 0]
 

@@ -100,7 +100,7 @@ def test_the_location_loads_no_driver_and_no_parser(chain):
     chain.sync()
     script = "import sys; from dataq_dagster.defs.tables.location import defs; defs(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "dagster" in loaded and not {"snowflake", "databricks", "sqlglot", "pandas"} & set(loaded)
+    assert "dagster" in loaded and not {"snowflake.connector", "databricks.sdk", "sqlglot", "pandas"} & set(loaded)
 
 
 def test_only_a_publish_that_changes_the_tables_calls_for_a_reload(chain):

@@ -14,6 +14,7 @@ from dataq_dagster.config import Connection, Settings, load_settings
 from dataq_dagster.model.errors import StoreError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.log import Window
+from dataq_dagster.model.wording import counted
 from dataq_dagster.store.layout import Store
 from dataq_dagster.sync.health import read_health, truncation_advice
 from dataq_dagster.sync.outside import land_outside
@@ -129,14 +130,10 @@ def _show_published(store: Store, result: PublishResult) -> None:
         f"{result.left_out_edges:,} left out) to {store.published}"
     )
     if result.problems:
-        warn(f"{counted(result.problems, 'statement')} could not be read in full. The `problems` view says why.")
+        warn(f"Not everything could be read: the `problems` view has {counted(result.problems, 'row')}.")
     _show_notes("Note", result.notes)
 
 
 def _show_notes(subject: str, notes: Iterable[Note]) -> None:
     for note in notes:
         warn(f"{subject}: {note.message}")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

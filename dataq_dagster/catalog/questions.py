@@ -1,4 +1,7 @@
-"""What feeds something, what it feeds, and what a change to it would touch."""
+"""What feeds something, what it feeds, and what a change to it would touch.
+
+Each question reads the part of the graph that it can reach, unless it is given the whole `flow` for that moment.
+"""
 
 from collections import defaultdict
 from datetime import datetime
@@ -13,7 +16,7 @@ from dataq_dagster.catalog.names import Subject
 from dataq_dagster.catalog.notes import downstream_notes, upstream_notes
 from dataq_dagster.catalog.readers import queried_by, table_readers
 from dataq_dagster.catalog.reasons import reason
-from dataq_dagster.lineage.flow import Kind, Node
+from dataq_dagster.lineage.flow import Flow, Kind, Node
 from dataq_dagster.lineage.traversal import KINDS, Reach, walk_down, walk_tables, walk_up
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.model.vocabulary import Confidence
@@ -53,9 +56,10 @@ def upstream(
     as_of: datetime | None = None,
     depth: int | None = None,
     see_all: bool = False,
+    flow: Flow | None = None,
 ) -> Answer[Related]:
     """The tables that feed a table or a connection, or the columns that feed a column."""
-    flow = read_flow(db, _assets(subject), "up", as_of=as_of, see_all=see_all)
+    flow = flow or read_flow(db, _assets(subject), "up", as_of=as_of, see_all=see_all)
     if subject.kind == "column":
         reaches = walk_up(flow, subject.nodes, depth=depth)
     else:
@@ -71,9 +75,10 @@ def downstream(
     as_of: datetime | None = None,
     depth: int | None = None,
     see_all: bool = False,
+    flow: Flow | None = None,
 ) -> Answer[Related]:
     """The tables that a table or a connection feeds, or the columns that a column feeds."""
-    flow = read_flow(db, _assets(subject), as_of=as_of, see_all=see_all)
+    flow = flow or read_flow(db, _assets(subject), as_of=as_of, see_all=see_all)
     if subject.kind == "column":
         reaches = walk_down(flow, subject.nodes, depth=depth)
     else:
@@ -83,10 +88,15 @@ def downstream(
 
 
 def impact(
-    db: DuckDBPyConnection, subject: Subject, *, as_of: datetime | None = None, see_all: bool = False
+    db: DuckDBPyConnection,
+    subject: Subject,
+    *,
+    as_of: datetime | None = None,
+    see_all: bool = False,
+    flow: Flow | None = None,
 ) -> Answer[Affected]:
     """Each column that a change would touch. One that a column reaches both directly and indirectly has two rows."""
-    flow = read_flow(db, _assets(subject), as_of=as_of, see_all=see_all)
+    flow = flow or read_flow(db, _assets(subject), as_of=as_of, see_all=see_all)
     whole = subject.kind != "column"
     starts = [node for asset in _assets(subject) for node in flow.nodes(asset)] if whole else subject.nodes
     reaches = walk_down(flow, starts)

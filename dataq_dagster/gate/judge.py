@@ -168,6 +168,9 @@ def _notes(published: Published, proposal: Proposal) -> Iterator[str]:
     """What is worth a look, though it holds nothing."""
     if not proposal.statements:
         yield "The files hold no statements."
+    lost = {name for outcome in proposal.outcomes for name, _ in outcome.lost}
+    if lost and (unexplained := sorted({node.name for node, _ in published.without_writer} - lost)):
+        yield f"What feeds {some(unexplained)} is not known, and could use what is dropped or renamed."
     for outcome in proposal.outcomes:
         for node in (published.node(*place) for place in outcome.retyped):
             below = {reach.node for reach in walk_down(published.flow, [node]) if reach.node.column}

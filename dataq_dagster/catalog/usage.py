@@ -10,10 +10,12 @@ from dataq_dagster.model.errors import DataQError
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.model.wording import counted, some
 
+MAX_DAYS = 36_500
+
 _Row = TypeVar("_Row", bound=Struct)
 
 # Time is the log's own, so the last N days are the N that end where the log does.
-_FIRST_MOMENT = "greatest(log_start, date_trunc('day', log_end) - to_days(least($days, 36500)::integer - 1))"
+_FIRST_MOMENT = "greatest(log_start, date_trunc('day', log_end) - to_days($days::integer - 1))"
 
 
 class LogWindow(Struct, frozen=True):
@@ -137,8 +139,8 @@ def find_unused(db: DuckDBPyConnection, days: int | None = None) -> Unused:
 
 
 def _windows(db: DuckDBPyConnection, days: int | None) -> list[LogWindow]:
-    if days is not None and days < 1:
-        raise DataQError("The number of days should be 1 or more.")
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise DataQError(f"The number of days should be from 1 to {MAX_DAYS:,}.")
     sql = f"select name, {_FIRST_MOMENT}, log_end from connections where log_end is not null order by name"
     return [LogWindow(*row) for row in db.execute(sql, {"days": days}).fetchall()]
 

@@ -12,7 +12,6 @@ from msgspec import Struct, field
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.vocabulary import Confidence
-from dataq_dagster.sources.text_files import bytes_of
 
 OWN_PRODUCER = "urn:dataq-dagster"
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".log", ".txt", "")
@@ -149,9 +148,9 @@ class Event(_Part):
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def read_events(path: Path, faults: list[Note]) -> Iterator[Event]:
+def read_events(path: Path, content: bytes, faults: list[Note]) -> Iterator[Event]:
     """The file's sound events. Each other one adds a fault that gives its place."""
-    for line, value in _values(path, faults):
+    for line, value in _values(path, content, faults):
         for index, item in enumerate(value if isinstance(value, list) else [value], 1):
             if isinstance(item, dict) and "dataset" in item and "job" not in item:
                 continue  # A dataset event holds no lineage.
@@ -162,8 +161,7 @@ def read_events(path: Path, faults: list[Note]) -> Iterator[Event]:
                 _add_fault(faults, path, f"{place}: not an OpenLineage event: {error}.")
 
 
-def _values(path: Path, faults: list[Note]) -> Iterator[tuple[int, object]]:
-    content = bytes_of(path, MAX_BYTES)
+def _values(path: Path, content: bytes, faults: list[Note]) -> Iterator[tuple[int, object]]:
     text, decoder = content.decode(json.detect_encoding(content)), json.JSONDecoder()
     position, line, counted = 0, 1, 0
     while start := _VALUE_START.search(text, position):

@@ -22,3 +22,8 @@ def bytes_of(path: Path, limit: int) -> bytes:
     if path.stat().st_size > limit:
         raise SourceError("too_large", f"{path} is larger than the limit of {limit:,} bytes.")
     return path.read_bytes()
+
+
+def emptied(path: Path) -> SourceError:
+    """A failed copy leaves an empty file, which must not pass for the end of its lineage."""
+    return SourceError("bad_file", f"{path} is now empty, so its last lineage is kept. Delete it to remove that.")

@@ -7,7 +7,6 @@ from dataq_dagster.config import Settings
 from dataq_dagster.model.graph import Asset, Graph
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.store.layout import Store
-from dataq_dagster.sync.outside.landing import landing_folder
 
 # The readers and the SQL parser are imported only when there is an input, so that other syncs do not pay for them.
 
@@ -18,7 +17,7 @@ def land_outside(settings: Settings) -> list[Note]:
         from dataq_dagster.sync.outside.inputs import land_inputs
 
         return land_inputs(settings)
-    rmtree(landing_folder(Store(settings.store)), ignore_errors=True)
+    rmtree(Store(settings.store).landing / "outside", ignore_errors=True)
     return []
 
 

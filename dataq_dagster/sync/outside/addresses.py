@@ -1,6 +1,7 @@
 """Assets that are not in a warehouse: folders, endpoints, inboxes, topics and other databases' tables."""
 
 import re
+from functools import lru_cache
 
 from dataq_dagster import identity
 from dataq_dagster.model.graph import Asset
@@ -31,6 +32,7 @@ def typed_address(text: str, s3_endpoint: str | None = None) -> Asset | None:
     return None
 
 
+@lru_cache(maxsize=10_000)
 def reported_address(namespace: str, name: str) -> Asset:
     """A dataset as another tool names it, without credentials. A file stands for its folder."""
     namespace = _CREDENTIALS.sub("", namespace)

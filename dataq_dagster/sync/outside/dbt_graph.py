@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dataq_dagster.model.effects import Context, Write
 from dataq_dagster.model.graph import Asset, Contract, Dataset, Graph, Link, Load, Producer, Unread
 from dataq_dagster.model.vocabulary import DEFINED_TYPES
+from dataq_dagster.model.wording import some
 from dataq_dagster.sql.script import ReadStatement
 from dataq_dagster.sync.outside.dbt_landing import Exposure, Model, Project
 from dataq_dagster.sync.outside.landing import digest
@@ -38,6 +39,12 @@ def dbt_graph(
     graph, texts = Graph(), model_texts(project, warehouse)
     for key, model in project.models.items():
         graph.add(_model_graph(key, model, readings[texts[key]][0] if key in texts else _NO_SQL, warehouse, names))
+    uncompiled = [
+        model.name for model in project.models.values() if model.kind != "seed" and not (model.sql or model.python)
+    ]
+    if uncompiled:
+        reason = f"dbt has no compiled SQL for {some(uncompiled)}, so their columns are not traced. Run `dbt compile`."
+        graph.unread.append(Unread("dbt", "bad_setting", reason))
     for test in project.tests:
         table = warehouse.table(test.relation)
         graph.contracts.append(Contract(table, test.column and names.column(table, test.column), test.rule, "dbt"))

@@ -86,9 +86,7 @@ class _Resolver:
 
 def event_graph(landed: Sequence[Events], names: Names) -> Graph:
     reports = {key: report for events in landed for key, report in events.reports.items()}
-    steps = sorted(
-        {step: None for events in landed for steps in events.files.values() for step in steps}, key=lambda step: step.at
-    )
+    steps = sorted(dict.fromkeys(step for events in landed for step in events.steps()), key=lambda step: step.at)
     jobs: dict[Asset, dict[object, _JobRun]] = defaultdict(lambda: defaultdict(_JobRun))
     for step in steps:
         run = jobs[reports[step.report].job][step.run_id or step]

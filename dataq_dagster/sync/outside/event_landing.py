@@ -1,7 +1,9 @@
 """OpenLineage events, cut down to their lineage and without literals or credentials."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import get_args
 
@@ -12,8 +14,9 @@ from dataq_dagster.model.graph import Asset, ColumnLink
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.vocabulary import Confidence, Dialect, EdgeKind, Subtype
 from dataq_dagster.sources import openlineage
-from dataq_dagster.sources.text_files import reading
+from dataq_dagster.sources.text_files import bytes_of, emptied, reading
 from dataq_dagster.sql.shapes import scrub, scrub_message
+from dataq_dagster.sql.version import PARSER_VERSION
 from dataq_dagster.sync.outside.addresses import reported_address
 from dataq_dagster.sync.outside.landing import digest, files_under
 
@@ -56,30 +59,48 @@ class Step(Struct, frozen=True, array_like=True):
     error: str | None
 
 
+class EventFile(Struct, frozen=True):
+    version: str | None  # None if it had faults, so that it is read, and they are reported, again
+    steps: list[Step]
+
+
 class Events(Struct):
     reports: dict[str, Report] = {}
-    files: dict[str, list[Step]] = {}
+    files: dict[str, EventFile] = {}
+
+    def steps(self) -> Iterator[Step]:
+        return (step for file in self.files.values() for step in file.steps)
 
 
 def read_event_files(given: Path, earlier: Events | None, faults: list[Note]) -> Events:
     earlier = earlier or Events()
     if not earlier.files and given.is_dir() and not any(given.iterdir()):
         return earlier  # No job has run yet.
-    reports, files = dict(earlier.reports), {}
+    events = Events(dict(earlier.reports))
     for name, path in files_under(given, openlineage.SUFFIXES).items():
-        steps: list[Step] = []
-        broken: list[Note] = []
-        try:
-            with reading(path):
-                for event in openlineage.read_events(path, broken):
-                    report = _report(event)
-                    steps.append(_step(event, digest(report)))
-                    reports[steps[-1].report] = report
-        except SourceError as error:
-            broken.append(Note(error.kind, error.advice))
-        files[name] = list(dict.fromkeys(earlier.files.get(name, []) + steps)) if broken else steps
-        faults += broken
-    return Events({step.report: reports[step.report] for steps in files.values() for step in steps}, files)
+        events.files[name] = _read_file(path, earlier.files.get(name, EventFile(None, [])), events.reports, faults)
+    return Events({step.report: events.reports[step.report] for step in events.steps()}, events.files)
+
+
+def _read_file(path: Path, earlier: EventFile, reports: dict[str, Report], faults: list[Note]) -> EventFile:
+    steps: list[Step] = []
+    broken: list[Note] = []
+    try:
+        with reading(path):
+            content = bytes_of(path, openlineage.MAX_BYTES)
+            version = digest(sha256(content).hexdigest(), PARSER_VERSION)
+            if version == earlier.version:
+                return earlier
+            if earlier.steps and not content.strip():
+                raise emptied(path)
+            for event in openlineage.read_events(path, content, broken):
+                report = _report(event)
+                steps.append(_step(event, digest(report)))
+                reports[steps[-1].report] = report
+    except SourceError as error:
+        broken.append(Note(error.kind, error.advice))
+    faults += broken
+    return EventFile(None, list(dict.fromkeys(earlier.steps + steps))) if broken else EventFile(version, steps)
 
 
 def _step(event: openlineage.Event, report: str) -> Step:

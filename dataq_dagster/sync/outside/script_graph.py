@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from dataq_dagster import identity
 from dataq_dagster.config.outside import Pipeline
 from dataq_dagster.lineage.script import final_writes
-from dataq_dagster.model.effects import Context, Create, Effect, Opaque, Routine, Stage, Stream, Write
-from dataq_dagster.model.graph import Asset, Graph, Link, Load, Producer, Unread
+from dataq_dagster.model.effects import Context, Create, Effect, Opaque, Read, Routine, Stage, Stream, Write
+from dataq_dagster.model.graph import Asset, ColumnLink, Graph, Link, Load, Producer, Unread
 from dataq_dagster.sql.script import ReadStatement
 from dataq_dagster.sync.outside.declared import producer_id
 from dataq_dagster.sync.outside.landing import digest
@@ -90,6 +90,17 @@ def _loads(file: SqlFile, statements: Sequence[ReadStatement], writes: Sequence[
             links = tuple(Link(file.asset(source), confidence="opaque", role="suspected") for source in effect.sources)
             blank = load(effect.target, effect.sources, sql)
             yield replace(blank, links=links, confidence="opaque", complete=False, problem=effect.reason)
+        elif isinstance(effect, Read) and effect.deletes_from:
+            links = tuple(
+                Link(file.asset(table), _filters(effect, table), "inferred", "deletes") for table in effect.tables
+            )
+            yield replace(load(effect.deletes_from, effect, sql), links=links, mode="delete", written=())
+
+
+def _filters(delete: Read, table: str) -> tuple[ColumnLink, ...]:
+    return tuple(
+        ColumnLink(column, None, "indirect", "filter", "inferred") for of, column in delete.columns if of == table
+    )
 
 
 def _with_bodies(script: Iterable[Effect]) -> Iterator[Effect]:

@@ -8,7 +8,7 @@ from dataq_dagster.model.effects import Context
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.vocabulary import Dialect
-from dataq_dagster.sources.text_files import bytes_of, reading
+from dataq_dagster.sources.text_files import bytes_of, emptied, reading
 from dataq_dagster.sql.shapes import scrub
 from dataq_dagster.sql.statement import read_statements
 from dataq_dagster.sql.version import PARSER_VERSION
@@ -33,7 +33,10 @@ def read_scripts(given: Path, dialect: Dialect, earlier: Scripts | None, faults:
     for name, path in files_under(given, (".sql",)).items():
         try:
             with reading(path):
-                files[name] = _script(bytes_of(path, MAX_BYTES).decode("utf-8-sig"), dialect, known.get(name))
+                text = bytes_of(path, MAX_BYTES).decode("utf-8-sig")
+            if name in known and known[name].sql and not text.strip():
+                raise emptied(path)
+            files[name] = _script(text, dialect, known.get(name))
         except SourceError as error:
             faults.append(Note(error.kind, error.advice))
             if name in known:

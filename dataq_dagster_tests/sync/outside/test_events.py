@@ -163,12 +163,15 @@ def test_a_broken_event_is_named_by_line_and_the_others_are_read(warehouse):
     assert [reason.split(": ")[0] for reason in problems(warehouse)] == [f"{path}:{line}" for line in (2, 3, 4)]
 
 
-def test_a_file_that_breaks_keeps_its_last_good_events(warehouse):
+@pytest.mark.parametrize(
+    ("content", "message"), [("not json\n{\n" * 30, "more than 20"), ("", "now empty")], ids=["junk", "empty"]
+)
+def test_a_file_that_breaks_keeps_its_last_good_events(warehouse, content, message):
     path = write_events(warehouse, event(0, ["a"], ["t"]))
     warehouse.sync()
-    path.write_text("not json\n{\n" * 30)
+    path.write_text(content)
     write_events(warehouse, event(0, ["b"], ["u"], job="other"), name="other.json")
-    assert "more than 20" in sync_despite_faults(warehouse)
+    assert message in sync_despite_faults(warehouse)
     assert warehouse.edges() == {"a > t", "b > u"}
 
 

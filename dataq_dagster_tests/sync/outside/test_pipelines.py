@@ -154,6 +154,13 @@ def test_a_procedure_in_a_file_keeps_its_statements_apart(warehouse):
     assert warehouse.sync().edges() == {"a > t", "b > u"}
 
 
+def test_a_delete_in_a_file_is_a_use_and_not_an_edge(warehouse):
+    warehouse.table("a t")
+    sql_files(warehouse, {"purge.sql": "delete from t where id in (select v from a)"}, schema="core")
+    assert warehouse.sync().edges() == set()
+    assert warehouse.rows("select source_name, source_column from delete_reads") == [("DW.CORE.A", "V")]
+
+
 def test_an_unreadable_statement_is_named_by_file_and_line(warehouse):
     warehouse.table("a t u")
     sql_files(
@@ -164,15 +171,16 @@ def test_an_unreadable_statement_is_named_by_file_and_line(warehouse):
     assert warehouse.rows("select name from producers where degraded") == [("sql/t.sql",)]
 
 
-def test_a_file_that_is_not_text_keeps_its_last_lineage_and_a_deleted_one_loses_it(warehouse):
+@pytest.mark.parametrize(("content", "message"), [(b"\xff\x00\xe9", "not UTF-8"), (b"", "now empty")])
+def test_a_damaged_file_keeps_its_last_lineage_and_a_deleted_one_loses_it(warehouse, content, message):
     warehouse.table("a t u")
     sql_files(
         warehouse, {"t.sql": "insert into t select * from a", "u.sql": "insert into u select * from a"}, schema="core"
     )
     warehouse.sync()
-    sql_files(warehouse, {"t.sql": b"\xff\x00\xe9"}, schema="core")
+    sql_files(warehouse, {"t.sql": content}, schema="core")
     (warehouse.folder / "sql" / "u.sql").unlink()
-    assert "t.sql is not UTF-8" in sync_despite_faults(warehouse)
+    assert f"t.sql is {message}" in sync_despite_faults(warehouse)
     assert warehouse.edges() == {"a > t"}
 
 

@@ -71,14 +71,14 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
-    try:
-        partial.write_bytes(content)
-        move_into_place(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
+    """Readers see the old content or the new, never a part. The folder's next write clears what a killed one left."""
+    partial = path.with_name(".partial")
+    with locked(path.parent / "writing"):
+        try:
+            partial.write_bytes(content)
+            move_into_place(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def move_into_place(finished: Path, path: Path) -> None:
@@ -94,9 +94,3 @@ def stamp(path: Path) -> str:
     except FileNotFoundError:
         return ""
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-
-
-def remove_partial_files(folder: Path) -> None:
-    """Clear what a killed writer left. The caller holds the lock on what is written there."""
-    for partial in folder.glob(".*.partial"):
-        partial.unlink(missing_ok=True)

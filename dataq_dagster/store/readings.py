@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dataq_dagster.store.layout import Store, locked, remove_partial_files, write_whole
+from dataq_dagster.store.layout import Store, locked, write_whole
 
 _NAMES = pa.list_(pa.string())
 SCHEMA = pa.schema(
@@ -93,7 +93,6 @@ class ReadingCache:
                 shutil.rmtree(other, ignore_errors=True)
 
     def _write(self, table: pa.Table) -> None:
-        remove_partial_files(self._folder)
         buffer = pa.BufferOutputStream()
         options = {
             "compression": "zstd",

@@ -18,7 +18,7 @@ from dataq_dagster.model.landed import Checkpoint
 from dataq_dagster.model.log import LogRead, Source, Window
 from dataq_dagster.store import days
 from dataq_dagster.store.landing import Landing
-from dataq_dagster.store.layout import Store, remove_partial_files
+from dataq_dagster.store.layout import Store
 from dataq_dagster.store.soundness import damaged_files
 from dataq_dagster.sync.reading import Readings
 from dataq_dagster.sync.results import LogResult, Progress
@@ -90,8 +90,6 @@ class _Extraction:
                 for day, path in sorted(paths.items())
                 if path in self.damaged or not (path.exists() or day in compacted)
             }
-        for path in dict.fromkeys(lost.values()):
-            self.notes.append(Note("damaged_file", f"{path} was damaged or missing, and has been fetched again."))
         self.lost = lost
         return list(lost)
 
@@ -131,7 +129,6 @@ class _Extraction:
                 return staging.parts
             staging.finish()
             with self.landing.writing("log"), ThreadPoolExecutor(_DAY_WRITERS) as writers:
-                remove_partial_files(self.landing.archive.parent)
                 self.damaged = damaged_files(self.landing)
                 changed = sorted(staging.changed)
                 self.landed |= zip(changed, writers.map(lambda day: self._land_day(db, day), changed), strict=True)
@@ -194,6 +191,7 @@ class _Extraction:
         if path.exists() and path in damaged_files(self.landing):
             path.replace(path.with_suffix(".damaged"))
         if day in self.landed:
+            self.notes.append(Note("damaged_file", f"{path} was damaged or missing, and has been fetched again."))
             return set()
         message = f"The log of {day} was lost with {path}, and the source no longer has it."
         self.notes.append(Note("lost_day", message))

@@ -10,6 +10,7 @@ from dataq_dagster.lineage.current.links import Linker, span, within
 from dataq_dagster.lineage.current.loads import LoadState
 from dataq_dagster.lineage.current.plans import Put
 from dataq_dagster.lineage.current.replay import Replay
+from dataq_dagster.lineage.current.steps import Step
 from dataq_dagster.lineage.current.tracing import UNREADABLE, Tracer
 from dataq_dagster.model.graph import Graph, Load, Producer, Run, Unread
 from dataq_dagster.model.landed import Event, moment
@@ -74,13 +75,23 @@ class Assembly:
             problem=problem.reason if (problem := self._tracer.problems[step]) else None,
             spans=tuple(map(span, periods)),
             left_out=left_out,
-            sql=self._sql_of(step.event.shape),
+            sql=self._script(step),
             revision=f"{step.event.shape:016x}",
             runs=state.runs,
             last_seen=moment(state.last),
             last_query_id=step.event.query_id,
             last_user=step.event.user,
         )
+
+    def _script(self, last: Step) -> str | None:
+        """The statement, after those that filled the short-lived tables that it read."""
+        steps, waiting = {last}, [last]
+        while waiting:
+            feeds = {feed for feeds in waiting.pop().feeds.values() for feed in feeds} - steps
+            steps |= feeds
+            waiting += feeds
+        shapes = dict.fromkeys(step.event.shape for step in sorted(steps, key=lambda step: step.event.number))
+        return ";\n".join(sql.rstrip("; \n") for sql in map(self._sql_of, shapes) if sql) or None
 
     def _backup(self, state: LoadState) -> str | None:
         step = state.step

@@ -7,18 +7,19 @@ from dataq_dagster import identity
 from dataq_dagster.lineage.current.known import Sighting
 from dataq_dagster.lineage.current.loads import Period
 from dataq_dagster.lineage.current.replay import Replay
-from dataq_dagster.model.landed import instant
+from dataq_dagster.model.landed import HOUR, instant
 
 
 class Existence:
     def __init__(self, replay: Replay, last_reads: Mapping[str, int]) -> None:
         self._replay, self._known = replay, replay.known
-        self._last_use = dict(last_reads)
+        # Only the end of a read is known, and one that was under way may outlast its table.
+        self._last_use = {name: at - HOUR for name, at in last_reads.items()}
         self._in_rhythm: set[str] = set()
         for name, table in replay.tables.lasting.items():
             for load in table.loads.values():
                 for used in (name, *load.step.sources):
-                    self._last_use[used] = max(self._last_use.get(used, 0), load.last)
+                    self._last_use[used] = max(self._last_use.get(used, 0), load.step.event.started)
                     if load.current and load.has_rhythm and replay.end - load.last < load.patience:
                         self._in_rhythm.add(used)
         self._schemas = {identity.split(name)[:2] for name in self._known.listed}

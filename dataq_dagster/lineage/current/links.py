@@ -58,7 +58,8 @@ class Linker:
             edges[edge.source].append(edge)
         links: dict[Asset, Link] = {}
         for source in dict.fromkeys((*write.sources, *edges)):
-            for name, limit in self._names(source, step):
+            # What a load read of its own table stays with that data, wherever it has moved.
+            for name, limit in [(target, ALWAYS)] if source == write.target else self._names(source, step):
                 columns = tuple(dict.fromkeys(self._columns(edges[source], name, target, step)))
                 spans = tuple(map(span, within(periods, limit)))
                 if not spans or (name == target and not columns and write.confidence != "opaque"):

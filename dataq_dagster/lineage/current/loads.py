@@ -110,12 +110,13 @@ class TableLoads:
         return load
 
     def _retire_overdue(self, writer: LoadState, at: int) -> None:
+        recurs = writer.last - writer.first >= DAY - HOUR  # a daily load's second run may come a little early
         for load in list(self.current.values()):
             if load is writer or load.standing or at - load.last < load.patience:
                 continue
             first_since = self.writes[bisect_right(self.writes, load.last)]
             # A one-off fix shows only that the table was written that day, not ever since this load stopped.
-            if writer.has_rhythm or at - first_since >= load.patience:
+            if recurs or load.filled < self.emptied or at - first_since >= load.patience:
                 usual = f"its longest gap was {_duration(load.longest_gap)}" if load.has_rhythm else "it had no rhythm"
                 reason = f"others went on writing the table for {_duration(load.patience)} without it; {usual}"
                 load.retire(max(load.last + int(load.patience), first_since), "lost_rhythm", reason)

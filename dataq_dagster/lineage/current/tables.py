@@ -80,8 +80,9 @@ class Tables:
                 continue
             if source in self.streams:
                 streams[source] = self.streams[source]
-            # A table that was read exists, whatever dropped it earlier.
-            self.gone.pop(source, None)
+            # A table that was read after it was dropped has been made again, by something that is not in the log.
+            if source in self.gone and self.gone[source].at < event.started:
+                del self.gone[source]
             lasting.append(streams.get(source, source))
         names = ["?" if source in feeds or source in self._scratch else source for source in sources]
         parts = frozenset(part for steps in feeds.values() for feed in steps for part in (feed.key[0], *feed.key[1]))
@@ -227,7 +228,7 @@ class Tables:
             return
         table = self._loads(name)
         returned = departure is not None and departure.body is cargo.body
-        keeps_rows = returned or any(name in step.sources for step, _ in cargo.content)
+        keeps_rows = returned or any(name in step.sources and name != step.put.target for step, _ in cargo.content)
         if keeps_rows:
             for load in table.current.values():
                 load.departure = None

@@ -58,13 +58,12 @@ class Turns:
             new = [load for load in streaks if load not in series.streaks and load not in series.skipped]
             replaced = {load.table for load in new if comparable and load.step.put.role != "deletes"}
         for turn, load in missing:
-            streak = series.streaks[load]
             due = (finished or turn < len(streaks)) and load.last <= started
             if due and load not in series.skipped and not load.standing:
                 if load.table in replaced:
                     load.retire(ended, "missed_turn", f"{run} now loads the table in another way")
-                elif streak >= HABIT:
-                    load.retire(ended, "missed_turn", f"{run} ran without it, after {streak} runs with it")
+                elif series.streaks[load] >= HABIT:
+                    load.retire(ended, "missed_turn", f"{run} ran without it, after at least three runs with it")
             series.skipped.add(load)
         series.streaks, series.duration = streaks, ended - started
 

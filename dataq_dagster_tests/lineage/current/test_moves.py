@@ -137,3 +137,29 @@ def test_table_that_vanishes_and_is_not_used_again_is_gone_even_after_it_ages_ou
     warehouse.sync()
     del warehouse.tables["a"]
     assert warehouse.sync().sync().edges() == set()
+
+
+def test_merge_does_not_become_an_edge_between_its_tables_old_and_new_names(warehouse):
+    warehouse.table("a b m m_2019")
+    warehouse.daily(range(3), "merge into m using a on m.id = a.id when matched then update set v = a.v")
+    warehouse.run(day(4), "alter table m rename to m_2019", "create table m as select * from b")
+    assert warehouse.sync().edges() == {"a > m_2019", "b > m"}
+
+
+def test_write_audit_publish_through_a_clone_keeps_the_earlier_loads(warehouse):
+    warehouse.table("a b t")
+    warehouse.run(day(0), "create table t as select * from a")
+    merge = "merge into audit using b on audit.id = b.id when matched then update set v = b.v"
+    warehouse.daily(
+        range(1, 4), "create table audit clone t", merge, "alter table t swap with audit", "drop table audit"
+    )
+    assert warehouse.sync().column_edges() == {"a.id > t.id", "a.v > t.v", "b.v > t.v"}
+
+
+def test_query_under_way_when_its_table_is_dropped_does_not_bring_it_back(warehouse):
+    warehouse.table("t")
+    warehouse.run(
+        day(2, 1), "insert into t select id, v from other.s.a", "select v from other.s.a", END_TIME=day(2, 2.1)
+    )
+    warehouse.run(day(2), "drop table other.s.a")
+    assert warehouse.sync().edges() == set()

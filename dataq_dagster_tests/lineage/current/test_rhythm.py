@@ -76,3 +76,9 @@ def test_every_run_of_a_frequent_load_is_counted_and_its_longest_gap_is_known(wa
     assert warehouse.edges() == {"a > t", "b > t"}
     warehouse.run(day(0, 85), B)
     assert warehouse.sync().edges() == {"b > t"}
+
+
+def test_overdue_load_goes_when_its_table_is_rebuilt_without_it(warehouse):
+    warehouse.daily(range(5), A)
+    warehouse.run(day(20), "create or replace table t as select * from b")
+    assert warehouse.sync().edges() == {"b > t"}

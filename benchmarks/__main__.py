@@ -17,7 +17,7 @@ from benchmarks.process import run
 
 
 def column_lineage(bench: Bench) -> Iterator[Figure]:
-    """Tracing single statements' columns."""
+    """Tracing the columns of large statements, against sqlglot's parsing and qualifying alone."""
     print(run(sys.executable, "-m", "benchmarks.column_lineage").output, end="")
     yield from ()
 

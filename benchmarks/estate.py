@@ -65,7 +65,7 @@ class Estate:
                 (source, (target.name, name)) for name in query.inputs for source in query.inputs[name]
             }
             self.tables += [raw, target]
-            self.questions += [self._query(target.columns[:6], [target, *earlier[:1]]).sql for _ in range(4)]
+            self.questions += [self._query(target.columns[:8], [target, *earlier[:1]]).sql for _ in range(4)]
 
     @property
     def table_edges(self) -> set[tuple[str, str]]:

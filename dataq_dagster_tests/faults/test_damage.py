@@ -1,0 +1,83 @@
+import pytest
+
+from dataq_dagster_tests.faults.story import Story
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def overwrite_the_start(path):
+    """A Parquet file keeps its footer, and so still opens."""
+    content = path.read_bytes()
+    path.write_bytes(content[:40] + bytes(byte ^ 0xFF for byte in content[40:60]) + content[60:])
+
+
+def delete(path):
+    path.unlink()
+
+
+def one(story, pattern):
+    path = min(story.warehouse.store.root.rglob(pattern))
+    path.chmod(0o644)
+    return path
+
+
+@pytest.mark.parametrize("damage", [cut_short, overwrite_the_start, delete])
+def test_a_damaged_day_is_named_once_and_fetched_again(story, damage):
+    path = one(story, "log/*.parquet")
+    sound = path.read_bytes()
+    damage(path)
+    assert path.name in story.heal()
+    assert path.read_bytes() == sound
+    assert path.name not in story.heal()
+
+
+@pytest.mark.parametrize("damage", [cut_short, overwrite_the_start])
+def test_a_damaged_archive_is_named_and_its_days_fetched_again(warehouse, damage):
+    warehouse.settings["compact_after_days"] = 7
+    story = Story(warehouse, days_a_chapter=12)
+    story.go_on()
+    story.go_on()
+    story.heal()
+    damage(one(story, "archive.parquet"))
+    assert "archive.parquet" in story.heal()
+
+
+def test_a_damaged_day_that_the_source_no_longer_has_is_reported_as_lost(story):
+    del story.warehouse.log[0]
+    story.warehouse.write()
+    cut_short(one(story, "log/*.parquet"))
+    result = story.warehouse.dataq("sync")
+    assert "The log of 2025-03-03 was lost" in result.output
+    assert "has been fetched again" not in result.output
+    assert story.published() == (*story.told(1)[:3], 2)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["inventory.json", "checkpoint.json", "origin.json", ".sound.json", "readings/*/*.parquet", "generations/*.duckdb"],
+)
+@pytest.mark.parametrize("damage", [cut_short, delete])
+def test_any_other_file_that_can_be_made_again_is(story, pattern, damage):
+    damage(one(story, pattern))
+    story.heal()
+
+
+@pytest.mark.parametrize(
+    "command", ["sync", "health", "runs", "upstream report", "coverage", "usage report", "audit", "gate change.sql"]
+)
+def test_a_store_from_a_newer_release_is_refused_untouched(story, command, monkeypatch):
+    root = story.warehouse.store.root
+    (root / "format").write_text("99\n")
+    monkeypatch.chdir(story.warehouse.folder)
+    (story.warehouse.folder / "change.sql").write_text("drop table report")
+    story.go_on()
+
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in root.rglob("*")}
+
+    before = contents()
+    result = story.warehouse.dataq(*command.split())
+    assert (result.exit_code, "newer release" in result.output) == (2, True), result.output
+    assert contents() == before

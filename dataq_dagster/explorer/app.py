@@ -37,6 +37,8 @@ def build_app(settings: Settings, follower: Follower) -> Starlette:
         "coverage": pages.coverage,
         "connections": pages.connections,
     }
+    for name in templates.list_templates():  # compiled now, so that the first visitor does not wait
+        templates.get_template(name)
     routes = [Route(f"/{name}", partial(_answer, settings, follower, name, view)) for name, view in views.items()]
     home = Route("/", lambda request: RedirectResponse("lineage"))
     return Starlette(routes=[home, *routes, Mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))])

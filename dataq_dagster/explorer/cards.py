@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from dataq_dagster.explorer.generation import Record
 from dataq_dagster.explorer.selection import Selection
+from dataq_dagster.explorer.wording import count
 from dataq_dagster.lineage.flow import Node
 from dataq_dagster.model.graph import Asset
 
@@ -15,7 +16,7 @@ from dataq_dagster.model.graph import Asset
 _HEAD = (15, 16, 15)
 _HEAD_PLACES = {"indirect": 0, "retired": 2}
 HEAD_HEIGHT, ROW_HEIGHT = sum(_HEAD), 22
-MAX_COLUMNS, MAX_PRODUCERS = 60, 3
+MAX_COLUMNS, MAX_PRODUCERS, MAX_TABLES = 60, 3, 5
 
 # Text is monospaced, so its width follows from its length.
 _TITLE_LETTER, _ROW_LETTER, _MAX_LETTERS = 7.85, 6.65, 34
@@ -120,17 +121,34 @@ def table_card(selection: Selection, table: Asset, lit: Mapping[str | None, bool
     return card
 
 
+def schema_card(selection: Selection, name: str, tables: list[Asset]) -> Card:
+    """It names the first few of its tables."""
+    generation, address, producers = selection.generation, selection.address, selection.network.producers
+    inside, size = address.link(schema=name, layout="graph"), count(len(tables), "table")
+    card = Card(name, size, name, f"{name}: {size}", inside, "schema")
+    card.restricted = any(table in generation.restricted for table in tables)
+    runs = (generation.credit(producer_id).ran for table in tables for producer_id in producers.get(table, ()))
+    if failed := {run["producer_id"] for run in runs if run["status"] == "failed"}:
+        link = address.link(schema=name, layout="graph", status="failed")
+        card.rows.append(Row(f"{len(failed):,} failed", link, f"What failed in {name}", "failed", "failed"))
+    for table in tables[:MAX_TABLES]:
+        key = generation.key(table)
+        link = address.focus("upstream" if table in producers else "downstream", key)
+        card.rows.append(Row(generation.place(table)[1], link, key, "column"))
+    if len(tables) > MAX_TABLES:
+        card.rows.append(Row(f"{len(tables) - MAX_TABLES:,} more", inside, f"Open {name}"))
+    return card
+
+
 def _producer_rows(selection: Selection, table: Asset) -> Iterator[Row]:
     """Producers that would read alike share a row. Whatever needs attention comes first."""
-    alike: dict[tuple[str, str | None, bool], list[Record]] = defaultdict(list)
-    for producer_id in dict.fromkeys(selection.network.producers.get(table, ())):
-        if chain := selection.generation.callers(producer_id):
-            named = next((producer for producer in chain if producer["kind"] not in ("statement", "copy")), chain[0])
-            shown = next((producer for producer in chain if producer["status"] == "failed"), named)
-            alike[_caption(named, table), shown["status"], any(each["degraded"] for each in chain)].append(shown)
+    alike: dict[tuple[str, str | None, bool], set[str]] = defaultdict(set)
+    for producer_id in selection.network.producers.get(table, ()):
+        named, ran, degraded = selection.generation.credit(producer_id)
+        alike[_caption(named, table), ran["status"], degraded].add(ran["producer_id"])
 
     for caption, status, degraded in sorted(alike, key=lambda look: (look[1] != "failed", not look[2], look[0])):
-        ids = {producer["producer_id"] for producer in alike[caption, status, degraded]}
+        ids = alike[caption, status, degraded]
         subject = {"select": selection.generation.key(table)} if len(ids) > 1 else {"producer": min(ids)}
         marks = ("degraded",) if degraded else ()
         yield Row(

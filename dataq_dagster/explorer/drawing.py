@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from dataq_dagster.explorer.cards import Card, Row, element_id, table_card
+from dataq_dagster.explorer.cards import Card, element_id, schema_card, table_card
 from dataq_dagster.explorer.layout import Box, Join, Layout, lay_out
 from dataq_dagster.explorer.network import Edge
 from dataq_dagster.explorer.selection import Selection
+from dataq_dagster.explorer.wording import count
 from dataq_dagster.model.graph import Asset
 
 MAX_CARDS, MAX_CARDS_LARGE = 150, 400
 _WIRES_PER_CARD = 3
-_BUSIEST = 5  # the tables named on a schema's card
+_TABLE_GAP, _COLUMN_GAP = 54, 76  # edges between columns are many, and need more room
 
 
 class Wire(Struct):
@@ -35,6 +36,10 @@ class Drawing(Struct):
     left_out: list[str]
 
 
+Parts = tuple[list[Card], list[Wire], list[str]]
+"""What is drawn, and sentences about what is not."""
+
+
 def draw(selection: Selection) -> Drawing:
     address = selection.address
     limit = MAX_CARDS_LARGE if address.large else MAX_CARDS
@@ -42,17 +47,19 @@ def draw(selection: Selection) -> Drawing:
     for table in selection.tables:
         schemas[selection.generation.place(table)[0]].append(table)
 
-    unnarrowed = not (selection.subject or selection.path or address.filtered or address.large)
+    unnarrowed = not (len(selection.focus) == 1 or selection.path or address.filtered or address.large)
     grouped = address.layout == "schemas" or (unnarrowed and len(selection.tables) > limit and len(schemas) > 1)
     cards, wires, left_out = _of_schemas(selection, schemas, limit) if grouped else _of_tables(selection, limit)
     if len(wires) > (room := limit * _WIRES_PER_CARD):
         left_out.append(f"Showing {room:,} of {len(wires):,} edges.")
         wires = sorted(wires, key=lambda wire: "lit" not in wire.classes)[:room]
-    layout = lay_out(tuple(Box(card.width, card.heights) for card in cards), tuple(wire.join for wire in wires))
+    boxes = tuple(Box(card.width, card.heights) for card in cards)
+    gap = _COLUMN_GAP if selection.path or address.open else _TABLE_GAP
+    layout = lay_out(boxes, tuple(wire.join for wire in wires), gap)
     return Drawing(cards, wires, layout, grouped, left_out)
 
 
-def _of_tables(selection: Selection, limit: int) -> tuple[list[Card], list[Wire], list[str]]:
+def _of_tables(selection: Selection, limit: int) -> Parts:
     tables, left_out = _nearest(selection, limit)
     index = {table: number for number, table in enumerate(tables)}
     path, key = selection.path, selection.generation.key
@@ -77,7 +84,7 @@ def _of_tables(selection: Selection, limit: int) -> tuple[list[Card], list[Wire]
             " ".join([*edge.words, emphasis, "selected" * selected]),
         )
 
-    wires = []
+    wires: list[Wire] = []
     lit_pairs = {edge.pair for edge in lit_edges}
     for edge in selection.edges:
         if index.keys() >= set(edge.pair) and edge.pair not in lit_pairs:
@@ -115,41 +122,26 @@ def _by_interest(selection: Selection) -> Iterator[Asset]:
         yield from neighbours[table]
 
 
-def _of_schemas(
-    selection: Selection, schemas: dict[str, list[Asset]], limit: int
-) -> tuple[list[Card], list[Wire], list[str]]:
-    address, generation = selection.address, selection.generation
-    names = sorted(sorted(schemas, key=lambda name: -len(schemas[name]))[:limit])
+def _of_schemas(selection: Selection, schemas: dict[str, list[Asset]], limit: int) -> Parts:
+    outputs = Counter(edge.pair[0] for edge in selection.edges)
+    inputs = Counter(edge.pair[1] for edge in selection.edges)
+    largest = sorted(schemas, key=lambda name: -len(schemas[name]))[:limit]
+    # Schemas often feed each other, and Graphviz breaks a cycle in favour of what comes first.
+    names = sorted(largest, key=lambda name: sum(inputs[table] for table in schemas[name]) / len(schemas[name]))
+    cards = [
+        schema_card(selection, name, sorted(schemas[name], key=lambda table: -inputs[table] - outputs[table]))
+        for name in names
+    ]
     index = {table: number for number, name in enumerate(names) for table in schemas[name]}
     counts = Counter((index.get(edge.pair[0]), index.get(edge.pair[1])) for edge in selection.edges)
-    degree = Counter(table for edge in selection.edges for table in edge.pair)
-
-    cards = []
-    for name in names:
-        tables = schemas[name]
-        inside = address.link(schema=name, layout="graph")
-        size = f"{len(tables):,} table{'s' * (len(tables) != 1)}"
-        card = Card(name, size, name, f"{name}: {size}", inside, "schema", "group")
-        card.restricted = any(table in generation.restricted for table in tables)
-        producers = {producer for table in tables for producer in selection.network.producers.get(table, ())}
-        if failed := sum(any(p["status"] == "failed" for p in generation.callers(each)) for each in producers):
-            link = address.link(schema=name, layout="graph", status="failed")
-            card.rows.append(Row(f"{failed:,} failed", link, f"What failed in {name}", "failed", "failed"))
-        for table in sorted(tables, key=lambda table: -degree[table])[:_BUSIEST]:
-            key = generation.key(table)
-            link = address.focus("upstream" if table in selection.network.producers else "downstream", key)
-            card.rows.append(Row(generation.place(table)[1], link, key, "column", column=key))
-        if len(tables) > _BUSIEST:
-            card.rows.append(Row(f"{len(tables) - _BUSIEST:,} more", inside, f"Open {name}", column=name))
-        cards.append(card)
     wires = [
         Wire(
             Join(source, cards[source].row_of(), target, cards[target].row_of()),
-            address.link(schema=names[target], layout="list"),
-            f"{names[source]} to {names[target]}: {count:,} edge{'s' * (count != 1)}",
+            selection.address.link(schema=names[target], layout="list"),
+            f"{names[source]} to {names[target]}: {count(edges, 'edge')}",
             "",
         )
-        for (source, target), count in counts.most_common()
+        for (source, target), edges in counts.most_common()
         if source is not None and target is not None and source != target
     ]
     return cards, wires, [f"Showing the {limit:,} largest of {len(schemas):,} schemas."] * (len(schemas) > limit)

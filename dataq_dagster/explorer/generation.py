@@ -7,11 +7,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import cached_property, lru_cache
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
 from dataq_dagster import identity
+from dataq_dagster.catalog import questions
 from dataq_dagster.catalog.coverage import Coverage, read_coverage
 from dataq_dagster.catalog.names import Subject, resolve
 from dataq_dagster.config import Settings
@@ -25,6 +26,12 @@ from dataq_dagster.store.reader import current_generation, open_published
 Record = dict[str, Any]
 
 
+class Credit(NamedTuple):
+    named: Record
+    ran: Record  # the producer whose latest run counts
+    degraded: bool
+
+
 class Generation:
     def __init__(self, db: DuckDBPyConnection) -> None:
         self.db = db
@@ -36,6 +43,8 @@ class Generation:
         self.producers = {producer["producer_id"]: producer for producer in self.records("from producers")}
         self._namesakes = Counter(asset.name for asset in self.datasets)
         self._by_key = {self.key(asset): asset for asset in self.datasets}
+        self.find = lru_cache(maxsize=256)(self._find)
+        self.answer = lru_cache(maxsize=16)(self._ask)
         self.network = lru_cache(maxsize=4)(self._read_network)
 
     def records(self, sql: str, *parameters: object) -> list[Record]:
@@ -48,9 +57,6 @@ class Generation:
         node = Node(*place)
         shared = self._namesakes[node.name] > 1 and not node.label.startswith(node.namespace)
         return f"{node.namespace}/{node.label}" if shared else node.label
-
-    def find(self, text: str) -> Subject:
-        return Subject.of(Node(*self._by_key[text])) if text in self._by_key else resolve(self.db, text)
 
     def dataset(self, asset: Asset) -> Record:
         return self.datasets.get(asset) or {"type": "table", "connection": None, "listed": False, "present": True}
@@ -69,6 +75,13 @@ class Generation:
             chain.append(self.producers[producer_id])
             producer_id = chain[-1]["parent_id"]
         return chain
+
+    def credit(self, producer_id: str) -> Credit:
+        """People know a statement by the procedure or job that runs it, and a failure anywhere above it is its own."""
+        chain = self.callers(producer_id)
+        named = next((producer for producer in chain if producer["kind"] not in ("statement", "copy")), chain[0])
+        failed = next((producer for producer in chain if producer["status"] == "failed"), None)
+        return Credit(named, failed or named, any(producer["degraded"] for producer in chain))
 
     def without_users(self, prose: str) -> str:
         return self._users.sub("someone", prose)
@@ -93,7 +106,14 @@ class Generation:
     def _users(self) -> re.Pattern[str]:
         sql = "select user_name from user_usage union select last_user from loads"
         names = sorted((name for (name,) in self.db.execute(sql).fetchall() if name), key=len, reverse=True)
-        return re.compile(rf"(?<![\w.])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?!\.?\w)", re.IGNORECASE)
+        return re.compile(rf"(?<![\w.])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?!\.?\w)")
+
+    def _find(self, text: str) -> Subject:
+        return Subject.of(Node(*self._by_key[text])) if text in self._by_key else resolve(self.db, text)
+
+    def _ask(self, view: str, subject: Subject, as_of: datetime | None) -> questions.Answer[Any]:
+        question = {"upstream": questions.upstream, "downstream": questions.downstream}.get(view) or questions.impact
+        return question(self.db, subject, as_of=as_of, flow=self.network(as_of).flow)
 
     def _read_network(self, as_of: datetime | None) -> Network:
         return Network(self.db, as_of)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import pygraphviz
 
-_RANK_GAP = 54
 _BUSY_JOINS = 120  # past this, the default search for fewer crossings takes seconds
 _MANY_BOXES = 40  # past this, separate parts are packed side by side rather than stacked
 
@@ -34,8 +33,8 @@ class Layout(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def lay_out(boxes: tuple[Box, ...], joins: tuple[Join, ...]) -> Layout:
-    with closing(pygraphviz.AGraph(string=_dot(boxes, joins))) as graph:
+def lay_out(boxes: tuple[Box, ...], joins: tuple[Join, ...], gap: int) -> Layout:
+    with closing(pygraphviz.AGraph(string=_dot(boxes, joins, gap))) as graph:
         graph.layout("dot")
         _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
         centres = [_points(graph.get_node(index).attr["pos"], height)[0] for index in range(len(boxes))]
@@ -57,7 +56,7 @@ def lay_out(boxes: tuple[Box, ...], joins: tuple[Join, ...]) -> Layout:
             return f"M{start},{y1}C{start + 30},{y1} {start + 30},{y2} {start},{y2}"
         x1, x2 = centres[join.source][0], centres[join.target][0]
         left, right = x1 + rank_widths[x1] // 2, x2 - rank_widths[x2] // 2
-        if 0 < right - left < 2 * _RANK_GAP:
+        if 0 < right - left < 2 * gap:
             bend = (left + right - 8) // 2  # the last stretch is level, for the arrowhead
             return f"M{start},{y1}H{left}C{bend},{y1} {bend},{y2} {right - 8},{y2}H{end}"
         first, *rest = (f"{x},{y}" for x, y in splines[index])
@@ -66,11 +65,11 @@ def lay_out(boxes: tuple[Box, ...], joins: tuple[Join, ...]) -> Layout:
     return Layout(round(width), round(height), corners, [path(*each) for each in enumerate(joins)])
 
 
-def _dot(boxes: Sequence[Box], joins: Sequence[Join]) -> str:
+def _dot(boxes: Sequence[Box], joins: Sequence[Join], gap: int) -> str:
     lines = [
-        f"rankdir=LR; ranksep={_RANK_GAP / 72}; nodesep=0.28; node [shape=plain]; edge [dir=none];",
+        f"rankdir=LR; ranksep={gap / 72}; nodesep=0.28; node [shape=plain]; edge [dir=none];",
         "mclimit=0.2; nslimit=2; nslimit1=4;" if len(joins) > _BUSY_JOINS else "",
-        'pack=24; packmode="graph";' if len(boxes) > _MANY_BOXES else "",
+        'pack=48; packmode="array_tl";' if len(boxes) > _MANY_BOXES else "",
     ]
     for index, box in enumerate(boxes):
         cells = "".join(

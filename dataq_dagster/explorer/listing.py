@@ -63,7 +63,8 @@ def _affected(row: Affected, prose: Callable[[str], str]) -> list[Cell]:
 
 
 def _edge(selection: Selection, edge: Edge, prose: Callable[[str], str]) -> dict[str, Cell]:
-    chains = [selection.generation.callers(selection.network.producer_of[load]) for load in edge.loads]
+    credits = [selection.generation.credit(selection.network.producer_of[load]) for load in edge.loads]
+    statuses = [credit.ran["status"] for credit in credits if credit.ran["status"]]
     return {
         "source": Node(*edge.source.asset),
         "source_column": edge.source.column,
@@ -71,8 +72,8 @@ def _edge(selection: Selection, edge: Edge, prose: Callable[[str], str]) -> dict
         "target_column": edge.target.column,
         "kind": edge.kind.replace("_", " "),
         "confidence": edge.confidence,
-        "producer": _joined([chain[0]["name"] for chain in chains if chain]),
-        "latest_run": _joined([producer["status"] for chain in chains for producer in chain if producer["status"]]),
+        "producer": _joined([credit.named["name"] for credit in credits]),
+        "latest_run": min(statuses, key=lambda status: status != "failed", default=None),
         "retired_at": edge.retired_at,
         "reason": edge.reason and prose(edge.reason),
     }

@@ -81,6 +81,7 @@ class Network:
             shown = [hop for hop in feeds if self.flow.shows(hop.writer)]
             group = self.edges if shown else self.by_tools if feeds else self.deletes
             group[pair] = _table_edge(pair, shown or feeds or hops)
+        self.linked = {table for pair in self.edges for table in pair} | set(self.producers)
 
     @cached_property
     def retired(self) -> dict[Pair, Edge]:
@@ -108,10 +109,10 @@ class Network:
             if (hop := reach.hop) and (pair := (hop.source.asset, hop.writer.target)) not in joined:
                 beyond[pair].append((reach.kind, hop))
         for (source, target), steps in beyond.items():
+            unseen = all(kind == "opaque" for kind, _ in steps) or any(hop.kind == "opaque" for _, hop in steps)
             if source != target:
-                known = [hop for kind, hop in steps if kind != "opaque"]
-                kind: Kind = "indirect" if known else "opaque"
-                edges.append(_edge(Node(*source), Node(*target), kind, known or [hop for _, hop in steps]))
+                kind: Kind = "opaque" if unseen else "indirect"
+                edges.append(_edge(Node(*source), Node(*target), kind, [hop for _, hop in steps]))
         return Path(column, {column.asset, *(reach.node.asset for reach in above + below)}, edges)
 
 

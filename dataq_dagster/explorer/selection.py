@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from dataq_dagster.catalog import questions
 from dataq_dagster.catalog.dates import beyond_the_log
 from dataq_dagster.catalog.names import Subject
+from dataq_dagster.catalog.questions import Related
 from dataq_dagster.explorer.address import Address
 from dataq_dagster.explorer.generation import Generation, Record
 from dataq_dagster.explorer.network import Edge, Network, Path
@@ -21,16 +21,13 @@ class Selection(Struct):
     address: Address
     network: Network
     subject: Subject | None = None
+    focus: set[Asset] = set()  # the subject's tables
     tables: dict[Asset, int] = {}  # each with its distance from the subject
     matches: set[Asset] = set()  # those that pass the filters; the rest are there to show their surroundings
     edges: list[Edge] = []
     path: Path | None = None
-    answer: Sequence[questions.Related] = ()
+    answer: Sequence[Related] = ()
     notes: list[str] = []
-
-    @property
-    def focus(self) -> set[Asset]:
-        return {node.asset for node in self.subject.nodes} if self.subject else set()
 
     @property
     def left_alone(self) -> int:
@@ -42,9 +39,13 @@ class Selection(Struct):
 
 def select(generation: Generation, address: Address) -> Selection:
     network = generation.network(address.moment)
-    selection = Selection(generation, address, network)
-    if address.view != "overview" and address.node:
-        _ask(selection, generation.find(address.node))
+    subject = generation.find(address.node) if address.node else None
+    focus = {node.asset for node in subject.nodes} if subject else set()
+    if subject and subject.kind == "connection":
+        focus &= network.linked
+    selection = Selection(generation, address, network, subject, focus)
+    if subject and address.view != "overview":
+        _ask(selection, subject)
     else:
         _take_everything(selection)
     if address.retired:
@@ -80,20 +81,17 @@ def unplaced_producers(selection: Selection) -> list[Record]:
 
 
 def _take_everything(selection: Selection) -> None:
-    generation, address, network = selection.generation, selection.address, selection.network
-    linked = {table for pair in network.edges for table in pair} | set(network.producers)
-    alone = {asset for asset, dataset in generation.datasets.items() if dataset["present"]} - linked
+    """A search also finds tables that have no lineage."""
+    generation, address = selection.generation, selection.address
+    searched = {table for table, dataset in generation.datasets.items() if address.q and dataset["present"]}
+    selection.tables = dict.fromkeys(sorted(selection.network.linked | selection.focus | searched), 0)
     selection.notes = beyond_the_log(generation.db, address.moment)
-    if address.node:
-        selection.subject = generation.find(address.node)
-    selection.tables = dict.fromkeys(sorted(linked | selection.focus | (alone if address.q else set())), 0)
 
 
 def _ask(selection: Selection, subject: Subject) -> None:
-    db, address = selection.generation.db, selection.address
-    question = {"upstream": questions.upstream, "downstream": questions.downstream}.get(address.view)
-    answer = (question or questions.impact)(db, subject, as_of=address.moment)
-    selection.subject, selection.notes = subject, answer.notes
+    address = selection.address
+    answer = selection.generation.answer(address.view, subject, address.moment)
+    selection.notes = answer.notes
     selection.answer = [row for row in answer.rows if row.distance <= (address.depth or row.distance)]
     selection.tables = dict.fromkeys(sorted(selection.focus), 0)
     for row in sorted(selection.answer, key=lambda row: row.distance):

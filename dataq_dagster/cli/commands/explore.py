@@ -1,3 +1,4 @@
+import signal
 from contextlib import suppress
 from pathlib import Path
 from threading import Event
@@ -25,6 +26,7 @@ def command(config: Path | None, port: int | None, host: str | None) -> None:
     """
     from dataq_dagster.explorer import serving  # `dataq --help` loads every command, and should not wait for this
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), serving(load_settings(config), host=host, port=port) as address:
         say(f"The explorer is at {address}/lineage. Press Ctrl+C to stop it.")
         Event().wait()

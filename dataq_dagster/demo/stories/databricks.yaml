@@ -40,7 +40,7 @@ jobs:
     last: 2
     writes: ml.churn_scores
     reads:
-      ml.customer_features: {customer_id: customer_id, churn_risk: last_active_on}
+      ml.customer_features: {customer_id: customer_id, churn_risk: spend_eur}
   - {<<: *scoring, first: 1, last: 0, failed: true}
 
 sessions:

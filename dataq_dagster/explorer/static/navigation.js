@@ -1,19 +1,28 @@
 // Every link and form works without this file. With it, the graph and the keyboard's focus stay in place.
 import { pin, place } from "./viewport.js";
 
-let latest;
+let latest, opener;
 
-async function show(url, { settle = place, remember = true } = {}) {
+async function show(url, { settle = place, remember = true, focus = document.activeElement.id } = {}) {
+  document.body.ariaBusy = true;
   const request = (latest = fetch(url).then((response) => response.text()));
   const html = await request.catch(() => location.assign(url));
   if (request !== latest || !html) return;
   const page = new DOMParser().parseFromString(html, "text/html");
-  const focused = document.activeElement.id;
   if (remember) history.pushState(null, "", url);
   document.title = page.title;
   document.body.replaceWith(page.body);
   settle();
-  (document.getElementById(focused) ?? document.querySelector("main"))?.focus({ preventScroll: true });
+  (document.getElementById(focus) ?? document.querySelector("main"))?.focus({ preventScroll: true });
+}
+
+/** The keyboard follows a link into the panel that it opens, and comes back when the panel closes. */
+function nextFocus(link) {
+  if (link.matches(".close")) return opener;
+  if (link.closest(".panel")) return "panel";
+  if (!link.matches(".head, .producer, .wire")) return link.id;
+  opener = link.id;
+  return "panel";
 }
 
 addEventListener("click", (event) => {
@@ -21,8 +30,9 @@ addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   if (link.matches(".skip")) return document.querySelector(link.getAttribute("href")).focus();
-  const anchor = link.matches("[data-stay]") && (link.closest(".card, .wire") ?? document.querySelector(".card"));
-  show(link.getAttribute("href"), anchor ? { settle: pin(anchor) } : {});
+  const steady = link.closest(".card, .wire") ?? document.querySelector(".card:is(.selected, .focus)");
+  const anchor = link.matches("[data-stay]") && (steady ?? document.querySelector(".card"));
+  show(link.getAttribute("href"), { settle: anchor ? pin(anchor) : place, focus: nextFocus(link) });
 });
 
 addEventListener("submit", (event) => {

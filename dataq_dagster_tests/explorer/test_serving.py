@@ -1,0 +1,72 @@
+import re
+import shutil
+import signal
+import sys
+
+import pytest
+
+from dataq_dagster.config import load_settings
+from dataq_dagster.explorer import serving
+from dataq_dagster.model.errors import DataQError
+from dataq_dagster_tests.kit.explorer import Site, explore
+from dataq_dagster_tests.kit.processes import running, wait_for
+from dataq_dagster_tests.kit.warehouse import day
+
+
+def test_the_command_serves_until_it_is_interrupted(demo_config, tmp_path):
+    log = tmp_path / "log"
+    command = [sys.executable, "-c", "from dataq_dagster.cli import main; main()", "explore", "--port", 0]
+    with running(command, log, DATAQ_CONFIG=demo_config) as process:
+        address = wait_for(lambda: re.search(r"http://127.0.0.1:\d+", log.read_text()), "the address")
+        assert "CORE.FCT_ORDERS" in Site(address[0]).page("").cards
+        process.send_signal(signal.SIGTERM)
+        assert process.wait() == 0
+
+
+def test_a_port_in_use_is_refused_with_advice(demo, demo_config):
+    port = int(demo.url.rpartition(":")[2])
+    with pytest.raises(DataQError, match=f"port {port}.*explorer.port"), serving(load_settings(demo_config), port=port):
+        pass
+
+
+def test_it_waits_for_the_first_publish_and_follows_each_one(warehouse):
+    warehouse.table("a b c")
+    warehouse.write()
+    with explore(warehouse.config) as site:
+        assert "Run dataq sync" in site.page(expected=503).text
+        assert "inventory never synced" in site.page("connections").text
+        warehouse.sync()
+        assert "No lineage yet" in site.page().text
+        warehouse.run(day(0), "create or replace table c as select * from a")
+        warehouse.sync()
+        assert site.page(view="upstream", node="DW.CORE.C").cards == {"A", "C"}
+        warehouse.run(day(1), "create or replace table c as select * from b")
+        warehouse.sync()
+        assert site.page(view="upstream", node="DW.CORE.C").cards == {"B", "C"}
+
+
+def test_a_damaged_generation_is_not_shown_as_an_empty_one(warehouse):
+    warehouse.table("a")
+    generation = warehouse.sync().store.published.resolve()
+    generation.unlink()
+    generation.write_bytes(b"not a database")
+    with explore(warehouse.config) as site:
+        assert "damaged" in site.page("inventory", expected=503).text
+
+
+def test_connections_wear_their_badges_and_other_pages_warn(warehouse):
+    warehouse.connection["max_tables"] = 1
+    warehouse.files["query_history"] = warehouse.run(day(0), "select 1")
+    warehouse.table("a b")
+    with explore(warehouse.sync().config) as site:
+        assert "truncated" in site.page("connections").text
+        assert "prod: truncated, so this page may be" in site.page("inventory").text
+
+        (warehouse.folder / "export" / "tables.parquet").unlink()
+        (warehouse.folder / "export" / "tables.csv").write_text("TABLE_CATALOG,TABLE_SCHEMA,TABLE_NAME,TABLE_TYPE\n")
+        warehouse.dataq("sync")
+        assert "tables dropped to 0" in site.page("connections").text
+
+        shutil.rmtree(warehouse.folder / "export")
+        warehouse.dataq("sync")
+        assert "inventory sync failing since" in site.page("connections").text

@@ -11,6 +11,7 @@ from dataq_dagster.lineage.current.definitions import end_spans
 from dataq_dagster.lineage.current.links import span
 from dataq_dagster.lineage.current.loads import Period
 from dataq_dagster.model.graph import Load
+from dataq_dagster.model.landed import instant
 from dataq_dagster.model.log import Window
 from dataq_dagster.sql.version import PARSER_VERSION
 from dataq_dagster.store import days, generations
@@ -67,7 +68,9 @@ def _while_both_ends_exist(load: Load, accounts: dict[str, Account]) -> Load:
     """Rule 4, for lineage that comes from outside the warehouse."""
 
     def end(namespace: str, name: str) -> Period | None:
-        return accounts[namespace].existence.end(name) if namespace in accounts else None
+        ended = accounts[namespace].existence.end(name) if namespace in accounts else None
+        used_since = ended and ended.end and load.last_seen and instant(load.last_seen) > ended.end
+        return None if used_since and load.origin == "openlineage" else ended
 
     target_end = end(*load.target)
     links = []

@@ -46,8 +46,10 @@ class Datasets:
 
     def add_mentioned(self, graph: Graph) -> None:
         for dataset in graph.datasets:
-            described = _Node(dataset.type, dataset.connection, owner=dataset.owner, comment=dataset.comment)
-            node = self._nodes.setdefault(dataset.asset, described)
+            node = self._nodes.get(dataset.asset)
+            if node is None:
+                node = self._nodes[dataset.asset] = self._unlisted(dataset.asset)
+                node.type, node.connection = dataset.type, dataset.connection or node.connection
             node.owner, node.comment = node.owner or dataset.owner, node.comment or dataset.comment
             self._columns[dataset.asset] = self._columns.get(dataset.asset) or dataset.columns
         mentioned = [asset for load in graph.loads for asset in (load.target, *(link.source for link in load.links))]

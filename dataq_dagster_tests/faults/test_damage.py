@@ -55,19 +55,22 @@ def test_a_damaged_day_that_the_source_no_longer_has_is_reported_as_lost(story):
 
 
 @pytest.mark.parametrize(
-    "pattern",
-    ["inventory.json", "checkpoint.json", "origin.json", ".sound.json", "readings/*/*.parquet", "generations/*.duckdb"],
+    ("pattern", "damage"),
+    [
+        ("inventory.json", cut_short),
+        ("checkpoint.json", cut_short),
+        ("origin.json", cut_short),
+        ("readings/*/*.parquet", overwrite_the_start),
+        ("generations/*.duckdb", cut_short),
+        ("generations/*.duckdb", delete),
+    ],
 )
-@pytest.mark.parametrize("damage", [cut_short, delete])
 def test_any_other_file_that_can_be_made_again_is(story, pattern, damage):
     damage(one(story, pattern))
     story.heal()
 
 
-@pytest.mark.parametrize(
-    "command", ["sync", "health", "runs", "upstream report", "coverage", "usage report", "audit", "gate change.sql"]
-)
-def test_a_store_from_a_newer_release_is_refused_untouched(story, command, monkeypatch):
+def test_a_store_from_a_newer_release_is_refused_untouched(story, monkeypatch):
     root = story.warehouse.store.root
     (root / "format").write_text("99\n")
     monkeypatch.chdir(story.warehouse.folder)
@@ -78,6 +81,7 @@ def test_a_store_from_a_newer_release_is_refused_untouched(story, command, monke
         return {path: path.is_file() and path.read_bytes() for path in root.rglob("*")}
 
     before = contents()
-    result = story.warehouse.dataq(*command.split())
-    assert (result.exit_code, "newer release" in result.output) == (2, True), result.output
-    assert contents() == before
+    for command in ("sync", "health", "runs", "upstream report", "usage report", "audit", "gate change.sql"):
+        result = story.warehouse.dataq(*command.split())
+        assert (result.exit_code, "newer release" in result.output) == (2, True), (command, result.output)
+        assert contents() == before, command

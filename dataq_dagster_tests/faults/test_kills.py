@@ -41,20 +41,8 @@ def test_a_sync_killed_before_any_of_its_changes_shows_a_whole_generation_and_he
 def test_a_first_sync_that_is_killed_again_and_again_loses_nothing(warehouse):
     story = Story(warehouse)
     story.go_on()
-    [landing] = {change.rpartition("/")[0] for change in rehearsal(story) if change.endswith("origin.json")}
-    for change in (
-        "os.rename /format",
-        f"{landing}/origin.json",
-        f"{landing}/log/*.parquet",
-        "os.rename /dataq.duckdb",
-    ):
+    for change in ("/format", "/origin.json", "/log/*.parquet", "/dataq.duckdb"):
         assert doomed_sync(warehouse, change, 1)[0] == -signal.SIGKILL, change
         assert not warehouse.store.published.exists()
     story.heal()
     assert story.litter() == []
-
-
-def rehearsal(story):
-    _, changes = doomed_sync(story.warehouse)
-    story.warehouse.store.root.rename(story.warehouse.folder / "rehearsal")
-    return changes

@@ -97,6 +97,8 @@ class _Replay:
                 self._routines.pop(("pipe", name), None)
             case effects.Drop(name, level):
                 self._leads_to.pop(name, None)
+                for key in [key for key in self._routines if key[1].startswith(f"{name}.")]:
+                    del self._routines[key]
                 for table in self._within(name, level):
                     self._drop(table)
             case effects.Undrop(name):

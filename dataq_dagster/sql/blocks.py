@@ -19,6 +19,9 @@ _OPENERS = {
     "REPEAT": (),
 }
 _INNER_STATEMENTS = frozenset({"SELECT", "WITH", "INSERT", "MERGE", "UPDATE", "DELETE", "CREATE", "CALL", "EXECUTE"})
+_READ_BY_THE_PARSER = frozenset({"SELECT", "WITH", "FROM", "MERGE", "UPDATE", "EXPLAIN"})
+_WRITE_STARTS = frozenset({("INSERT", "INTO"), ("MERGE", "INTO"), ("COPY", "INTO"), ("CREATE", "OR")})
+_CREATE_STARTS = frozenset({("CREATE", "TABLE"), ("CREATE", "VIEW")})
 
 
 class Step(NamedTuple):
@@ -157,6 +160,15 @@ class _Block:
         return Step(text, conditional=any(self._open), in_block=bool(self._open))
 
 
+def runs_on(text: Cursor) -> bool:
+    """Whether a write starts in the middle of the statement, where it would go unnoticed."""
+    words = text.words
+    if words[0] in _READ_BY_THE_PARSER or "FLOW" in words or not any(word in words[1:] for word, _ in _WRITE_STARTS):
+        return False
+    starts = _WRITE_STARTS if words[0] in ("GRANT", "REVOKE", "DENY", "SHOW") else _WRITE_STARTS | _CREATE_STARTS
+    return any(index and tuple(words[index : index + 2]) in starts for index in text.part(0).outside_brackets())
+
+
 def routine_kind(text: Cursor) -> str | None:
     """PROCEDURE, TASK and the like, if the statement defines something that has a body."""
     if text.peek() == "WITH":
@@ -172,12 +184,14 @@ def routine_kind(text: Cursor) -> str | None:
 
 def body_start(text: Cursor) -> int | None:
     """Where a routine's body starts: after an AS that is not part of its options."""
-    if routine_kind(text) is None:
+    if (kind := routine_kind(text)) is None:
         return None
     words = [*text.words, ""]
     for index in text.outside_brackets():
         if words[index] == "BEGIN":
             return index
+        if words[index] == "THEN" and kind == "ALERT":
+            return index + 1
         if words[index] == "AS" and words[index - 1] != "EXECUTE" and words[index + 1] not in ("PROCEDURE", ""):
             return index + 1
     return None

@@ -17,7 +17,11 @@ _LIST_ENDS = frozenset(
     {"FROM", "WHERE", "UNION", "EXCEPT", "INTERSECT", "MINUS", "GROUP BY", "ORDER BY", "QUALIFY", "HAVING", "LIMIT"}
 )
 _MARKS = OPENING | CLOSING | _LIST_STARTS | _LIST_ENDS | {",", "MATCHED"}
-_VALUE_ENDS = frozenset({")", "]", "END", QUOTED, STRING, NUMBER})
+_VALUE_ENDS = frozenset({")", "]", "}", QUOTED, STRING, NUMBER})
+_NO_ALIASES = frozenset({"END", "NULL", "NULLS", "TRUE", "FALSE", "DAY", "DAYS"})
+_OPERATORS = frozenset(
+    {"AND", "OR", "NOT", "LIKE", "ILIKE", "RLIKE", "REGEXP", "DIV", "FROM", "OVER", "CONNECT_BY_ROOT"}
+)
 
 
 def template(cursor: Cursor, name_places: Collection[int], tables: Iterable[str]) -> str:
@@ -98,8 +102,10 @@ class Excerpts:
         start += words[start] in ("DISTINCT", "ALL")
         if words[end - 2] == "AS":
             return start, end - 2
-        is_alias = words[end - 1] == QUOTED or (words[end - 1].isidentifier() and words[end - 1] != "END")
-        return start, end - (end - start > 1 and is_alias and words[end - 2] in _VALUE_ENDS)
+        last, before = words[end - 1], words[end - 2]
+        is_name = last == QUOTED or (last.isidentifier() and last not in _NO_ALIASES)
+        follows_a_value = before in _VALUE_ENDS or (before.isidentifier() and before not in _OPERATORS)
+        return start, end - (end - start > 1 and is_name and follows_a_value)
 
     def _text(self, start: int, end: int) -> str:
         cursor = self._cursor

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dataq_dagster.model.effects import Call, Effect, Opaque, Problem, Reading, Routine
-from dataq_dagster.sql.blocks import body_start, routine_kind, steps
+from dataq_dagster.sql.blocks import body_start, routine_kind, runs_on, steps
 from dataq_dagster.sql.guard import read_guarded
 from dataq_dagster.sql.guessing import unread
 from dataq_dagster.sql.limits import MAX_CHARACTERS, UnreadableError
@@ -21,6 +21,7 @@ _ROUTINE_KINDS: dict[str, Literal["procedure", "task", "pipe"]] = {
     "PROCEDURE": "procedure",
     "TASK": "task",
     "PIPE": "pipe",
+    "ALERT": "task",
 }
 
 
@@ -51,7 +52,7 @@ def _read_script(script: Cursor, session: Session, level: int = 0, first_line: i
         tokens = step.cursor.tokens
         line += script.sql.count("\n", counted, tokens[0].start)
         counted = max(counted, tokens[0].start)
-        if step.assigns:
+        if step.assigns and not runs_on(step.cursor):
             assign(step, session)
             continue
         for read in _read_step(step.cursor, session, level, line):
@@ -76,6 +77,8 @@ def _read_step(text: Cursor, session: Session, level: int, line: int) -> list[Re
             return _execute(text, session, level, line)
         if kind := routine_kind(text):
             reading = _routine(text, kind, session, level, line)
+        elif runs_on(text):
+            raise UnreadableError("syntax", "A statement starts inside another. A semicolon may be missing.")
         else:
             text = with_names(text, session)
             reading = read_guarded(text, session)

@@ -144,7 +144,10 @@ class Cursor:
     def items(self) -> Iterator["Cursor"]:
         """Take a list with commas."""
         while self:
-            yield self.until(",")
+            item = self.until(",")
+            while _opens_a_type(item) and self.accept(","):
+                item += self.until(",")
+            yield item
             self.accept(",")
 
     def at_name(self) -> bool:
@@ -178,3 +181,9 @@ class Cursor:
 
     def syntax_error(self) -> UnreadableError:
         return UnreadableError("syntax", "The statement is not SQL that can be read.")
+
+
+def _opens_a_type(item: Cursor) -> bool:
+    """Whether it ends inside a type such as `MAP<INT, INT>`."""
+    words = [item.words[index] for index in item.outside_brackets()] if "<" in item.words else []
+    return words.count("<") > words.count(">") + 2 * words.count(">>")

@@ -1,7 +1,11 @@
-"""Names the reader's behaviour, so that what was read by another one is read again."""
+"""Names the reader's code, so that what was read by any other is read again."""
 
+from hashlib import blake2b
 from importlib.metadata import version
+from pathlib import Path
 
-_REVISION = 1  # Raise it whenever some statement would be read differently.
+_FOLDER = Path(__file__).parent
+_CODE = [*sorted(_FOLDER.rglob("*.py")), _FOLDER.parent / "identity.py", _FOLDER.parent / "model" / "effects.py"]
+_DIGEST = blake2b(b"".join(path.read_bytes() for path in _CODE), digest_size=6).hexdigest()
 
-PARSER_VERSION = f"{_REVISION}+sqlglot.{version('sqlglot')}"
+PARSER_VERSION = f"{_DIGEST}+sqlglot.{version('sqlglot')}"

@@ -55,6 +55,8 @@ def read_merge(statement: Statement) -> list[Effect]:
 def read_update(statement: Statement) -> list[Effect]:
     target, existing, outer = _target(statement)
     tree = parse(statement.cursor, prefix="UPDATE t")
+    if not tree.expressions:
+        raise statement.cursor.syntax_error()
     scope = Scope(outer.trace, outer)
     if clause := tree.args.get("from_"):
         read_from(clause.this, scope)

@@ -5,17 +5,15 @@ from copy import copy
 from dataq_dagster import identity
 from dataq_dagster.model import effects
 from dataq_dagster.model.effects import Effect, Level
-from dataq_dagster.sql.statements.base import Statement, unsupported
-from dataq_dagster.sql.statements.tables import is_constraint, read_create_table
+from dataq_dagster.sql.statements.base import QUERY_STARTS, Statement, unsupported
+from dataq_dagster.sql.statements.columns import read_column_changes
+from dataq_dagster.sql.statements.tables import read_create_table
 from dataq_dagster.sql.tokens import STRING, Cursor
 
 _MODIFIERS = frozenset(
     {"OR", "REPLACE", "ALTER", "REFRESH", "SECURE", "LOCAL", "GLOBAL", "TEMP", "TEMPORARY", "VOLATILE", "TRANSIENT"}
     | {"PRIVATE", "RECURSIVE", "MATERIALIZED", "DYNAMIC", "EXTERNAL", "ICEBERG", "HYBRID", "EVENT", "STREAMING"}
     | {"LIVE", "INCREMENTAL", "INTERACTIVE", "SCOPED", "FORCE", "READ", "ONLY", "LAZY", "FOREIGN"}
-)
-_NOT_COLUMNS = frozenset(
-    {"ROW", "SEARCH", "CLUSTERING", "PARTITION", "AGGREGATION", "JOIN", "DATA", "STORAGE", "ALL", "FEATURE", "FILES"}
 )
 
 
@@ -59,7 +57,7 @@ def read_alter(statement: Statement) -> list[Effect]:
     if level is None:
         return []
     cursor.accept("IF", "EXISTS")
-    if (words[-1] == "VIEW" and cursor.after("AS", "SELECT")) or (words[-1] == "VIEW" and cursor.after("AS", "WITH")):
+    if words[-1] == "VIEW" and (query := cursor.after("AS")) and query.peek() in QUERY_STARTS:
         return read_create_table(statement, words)
     sigil = "@" if words[-1] == "STAGE" else ""
     name = sigil + statement.name(level)
@@ -69,10 +67,9 @@ def read_alter(statement: Statement) -> list[Effect]:
         return [effects.Swap(name, statement.name(level), level)]
     if sigil:
         return [effects.Stage(name, url)] if (url := _url(cursor)) else []
-    if cursor.peek() == "EXCHANGE" or cursor.accept("REPLACE", "COLUMNS"):
-        raise unsupported("This kind of ALTER TABLE")
-    change = _column_changes(cursor, name) if words[-1] in ("TABLE", "VIEW") else None
-    return [change] if change and change != effects.AlterColumns(name) else []
+    if cursor.peek() == "EXCHANGE":
+        raise unsupported("EXCHANGE PARTITION")
+    return read_column_changes(statement, name) if words[-1] in ("TABLE", "VIEW") else []
 
 
 def read_drop(statement: Statement) -> list[Effect]:
@@ -136,37 +133,3 @@ def _new_name(statement: Statement, old: str, level: Level) -> str:
 def _url(cursor: Cursor) -> str | None:
     value = cursor.after("URL", "=")
     return identity.location(url) if value and value.peek() == STRING and "://" in (url := value.string()) else None
-
-
-def _column_changes(cursor: Cursor, table: str) -> effects.AlterColumns | None:
-    action = cursor.accept_any(("ADD", "DROP", "RENAME", "ALTER", "MODIFY", "CHANGE"))
-    explicit = cursor.accept_any(("COLUMN", "COLUMNS"))
-    if not action or (
-        not explicit and (cursor.peek() in _NOT_COLUMNS or is_constraint(cursor) or cursor.peek() == "UNIQUE")
-    ):
-        return None
-    columns: list[tuple[str, Cursor]] = []
-    _skip_existence_test(cursor)
-    for item in (cursor.group() if cursor.peek() == "(" else cursor).items():
-        item.accept(action)
-        item.accept("COLUMN")
-        _skip_existence_test(item)
-        if item.at_name() and not is_constraint(item) and len(path := item.name()) == 1:  # not a struct's field
-            columns.append((path[0], item))
-    names = tuple(name for name, _ in columns)
-    if action == "ADD":
-        return effects.AlterColumns(table, added=names)
-    if action == "DROP":
-        return effects.AlterColumns(table, dropped=names)
-    if action == "RENAME":
-        return effects.AlterColumns(
-            table, renamed=tuple((old, rest.identifier()) for old, rest in columns if rest.accept("TO"))
-        )
-    other_changes = ("SET", "UNSET", "DROP", "COMMENT", "NOT", "NULL", "FIRST", "AFTER", "SYNC")
-    retyped = [name for name, rest in columns if rest.accept("SET", "DATA") or rest.peek() not in other_changes]
-    return effects.AlterColumns(table, retyped=tuple(retyped))
-
-
-def _skip_existence_test(cursor: Cursor) -> None:
-    if not cursor.accept("IF", "EXISTS"):
-        cursor.accept("IF", "NOT", "EXISTS")

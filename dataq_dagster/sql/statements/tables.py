@@ -9,6 +9,7 @@ from dataq_dagster.sql.locations import named_location, take_location
 from dataq_dagster.sql.parsing import parse_expressions, parse_query
 from dataq_dagster.sql.statements.base import QUERY_STARTS, Statement, unsupported
 from dataq_dagster.sql.statements.changes import write_changes
+from dataq_dagster.sql.statements.columns import is_constraint
 from dataq_dagster.sql.statements.copies import write_from_files
 from dataq_dagster.sql.statements.writes import Mode, build_write, by_position, folded_columns
 from dataq_dagster.sql.tokens import Cursor, tokenize
@@ -19,12 +20,11 @@ from dataq_dagster.sql.tracing.relations import Field, Relation, guessed
 from dataq_dagster.sql.tracing.scope import Scope, Source
 
 _TEMPORARY = frozenset({"TEMP", "TEMPORARY", "VOLATILE", "PRIVATE", "CACHE"})
+_BEFORE_ANOTHER_AS = frozenset({"STORED", "DEFINED", "VERSION", "TIMESTAMP", "SYSTEM_TIME", "APPLY"})
 _TAKE_PARENTHESES = frozenset(
     {"BY", "=", "ON", "TAG", "OPTIONS", "TBLPROPERTIES", "SERDEPROPERTIES", "WITH", "LINEAR", "KEY", "AT", "BEFORE"}
     | {"CONTACT", "TEMPLATE", "WHERE", "CLUSTER BY", "PARTITION BY", "PARTITIONED BY", "PARTITIONED_BY", "USING"}
 )
-_CONSTRAINTS = frozenset({"CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY"})
-_CONSTRAINTS_OR_NAMES = frozenset({"UNIQUE", "CHECK", "INDEX"})
 
 
 def read_create_table(statement: Statement, modifiers: Collection[str]) -> list[Effect]:
@@ -36,13 +36,13 @@ def read_create_table(statement: Statement, modifiers: Collection[str]) -> list[
     name = statement.session.qualify(parts)
     if_not_exists = cursor.accept("IF", "NOT", "EXISTS") or if_not_exists
     kind = _type(modifiers)
-    header, query = split_definition(cursor)
-    columns = declared_columns(header)
+    header, query = _split(cursor)
+    columns = _declared_columns(header)
     mode: Mode = "definition" if kind in DEFINED_TYPES else "rebuild"
 
     write: Write | None = None
     if query:
-        write = write_query(statement, name, header, query, mode, recursive="RECURSIVE" in modifiers)
+        write = _write_query(statement, name, header, query, mode, recursive="RECURSIVE" in modifiers)
         if_not_exists = if_not_exists and "ALTER" not in modifiers
     elif changes := header.after("FLOW", "AUTO", "CDC"):
         write = write_changes(statement, name, changes)
@@ -61,27 +61,24 @@ def read_create_table(statement: Statement, modifiers: Collection[str]) -> list[
     return [create, write] if write else [create]
 
 
-def split_definition(cursor: Cursor) -> tuple[Cursor, Cursor]:
+def _split(cursor: Cursor) -> tuple[Cursor, Cursor]:
     """What stands between a table's name and its query, and the query, which may be empty."""
-    words = [*cursor.words, "", ""]
+    words = [*cursor.words, "", "", ""]
     for index in cursor.outside_brackets():
-        if words[index] == "AS" and words[index + 1] in QUERY_STARTS:
+        word, following = words[index], words[index + 1]
+        if word == "TEMPLATE":  # Its query gives columns, and no rows.
+            break
+        if word == "AS" and following in QUERY_STARTS:
             return cursor.part(cursor.at, index), cursor.part(index + 1)
-        is_cte = words[index] == "WITH" and words[index + 2 : index + 4] == ["AS", "("]
-        if (
-            words[index] == "SELECT"
-            or is_cte
-            or (words[index : index + 2] == ["(", "SELECT"] and words[index - 1] != "TEMPLATE")
-        ):
-            if "TEMPLATE" in words[cursor.at : index]:
-                break
-            return cursor.part(cursor.at, index), cursor.part(index)  # Spark needs no AS.
-    if cursor.words[-1] == "AS" or (cursor.after("AS") and not {"STORED", "OF"} & set(cursor.words)):
-        raise cursor.syntax_error()
+        if word == "AS" and words[index - 1] not in _BEFORE_ANOTHER_AS:
+            raise cursor.syntax_error()
+        starts_cte = word == "WITH" and words[index + 2 : index + 4] == ["AS", "("]
+        if word == "SELECT" or starts_cte or (word, following) == ("(", "SELECT"):  # Spark needs no AS.
+            return cursor.part(cursor.at, index), cursor.part(index)
     return cursor.rest(), cursor.part(0, 0)
 
 
-def declared_columns(header: Cursor) -> list[str]:
+def _declared_columns(header: Cursor) -> list[str]:
     names = [item.identifier() for item in _declarations(header) if not is_constraint(item)]
     if names and (partitions := header.after("PARTITIONED BY")) and partitions.peek() == "(":
         typed = [
@@ -91,16 +88,10 @@ def declared_columns(header: Cursor) -> list[str]:
     return names
 
 
-def is_constraint(item: Cursor) -> bool:
-    return item.peek() in _CONSTRAINTS or (
-        item.peek() in _CONSTRAINTS_OR_NAMES and "(" in (item.peek(1), item.peek(2)) and not item.peek(3).isdigit()
-    )
-
-
-def write_query(
+def _write_query(
     statement: Statement, name: str, header: Cursor, query: Cursor, mode: Mode, *, recursive: bool = False
 ) -> Write:
-    columns = declared_columns(header)
+    columns = _declared_columns(header)
     if recursive:
         own = f'"{identity.split(name)[-1]}"'
         listed = ", ".join(f'"{column}"' for column in columns)

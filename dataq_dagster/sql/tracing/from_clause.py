@@ -7,6 +7,7 @@ from sqlglot import exp
 from dataq_dagster import identity
 from dataq_dagster.sql.limits import UnreadableError
 from dataq_dagster.sql.locations import named_location
+from dataq_dagster.sql.session import STREAM_COLUMNS
 from dataq_dagster.sql.tokens import tokenize
 from dataq_dagster.sql.tracing.expressions import origins_of
 from dataq_dagster.sql.tracing.functions import function_name
@@ -61,7 +62,10 @@ def table_relation(table: str, scope: Scope) -> Relation:
 
 @lru_cache(maxsize=2048)
 def _known_relation(table: str, columns: tuple[str, ...], ignores_case: bool) -> Relation:
-    return Relation(Field(name.lower() if ignores_case else name, (Origin(table, name),)) for name in columns)
+    return Relation(
+        Field(name.lower() if ignores_case else name, () if name in STREAM_COLUMNS else (Origin(table, name),))
+        for name in columns
+    )
 
 
 def table_parts(node: exp.Table, scope: Scope) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from dataq_dagster.model.vocabulary import Subtype
+from dataq_dagster.sql.limits import UnreadableError
 from dataq_dagster.sql.tracing.expressions import expand_star, is_star, origins_of, output_name
 from dataq_dagster.sql.tracing.from_clause import alias_columns, read_from, values_relation
 from dataq_dagster.sql.tracing.functions import is_aggregate
@@ -115,6 +116,8 @@ def _combined(relation: Relation, operations: Sequence[exp.SetOperation], scope:
 
 
 def _select(node: exp.Select, scope: Scope) -> Relation:
+    if not node.expressions:
+        raise UnreadableError("syntax", "A SELECT has no columns.")
     scope.select = node
     if clause := node.args.get("from_"):
         read_from(clause.this, scope)

@@ -30,8 +30,8 @@ def match_recognize(node: exp.Expr, scope: Scope) -> Source:
 
 def _pivot(node: exp.Pivot, scope: Scope) -> Relation:
     choice = node.fields[0]
-    chooser = through(origins_of(choice.this, scope), "conditional")
-    measures = [merged(origins_of(measure, scope), chooser) for measure in node.expressions]
+    scope.trace.decide_rows(origins_of(choice.this, scope), "filter")
+    measures = [origins_of(measure, scope) for measure in node.expressions]
     consumed = [column for part in (choice.this, *node.expressions) for column in part.find_all(exp.Column)]
     kept = scope.row.without(map(scope.fold, consumed))
     scope.trace.decide_rows(kept.origins(), "group_by")
@@ -67,8 +67,10 @@ def _unpivot(node: exp.Pivot, scope: Scope) -> Relation:
         origins: Origins = merged(*(origins_of(column, scope) for column in columns))
         values.append(Field(scope.fold(name), through(origins, "transformation")))
     kept = scope.row.without(scope.fold(column) for group in groups for column in group)
-    # The name column holds the columns' names, and none of their values.
-    return Relation([*kept.entries, Field(scope.fold(choice.this)), *values])
+    label = Field(
+        scope.fold(choice.this), Relation(values).origins()
+    )  # It holds their names, so renaming one changes it.
+    return Relation([*kept.entries, label, *values])
 
 
 def _members(node: exp.Expr) -> list[exp.Expr]:

@@ -180,8 +180,8 @@ CREATE TABLE spots AS SELECT bike, geo.lat + geo.lon AS cell, p.geo.lat AS north
 -- dialect: snowflake
 -- given: TRIPS(TRIP_ID, RIDER_ID, FARE, TIP, CITY)
 CREATE TABLE by_city AS SELECT * FROM (SELECT rider_id, city, fare FROM trips) PIVOT (SUM(fare) FOR city IN (1, 2))
--- expect: TRIPS.RIDER_ID > BY_CITY.RIDER_ID, TRIPS.FARE > BY_CITY.1, TRIPS.CITY > BY_CITY.1, TRIPS.FARE > BY_CITY.2
--- expect: TRIPS.CITY > BY_CITY.2, TRIPS.RIDER_ID ~ BY_CITY
+-- expect: TRIPS.RIDER_ID > BY_CITY.RIDER_ID, TRIPS.FARE > BY_CITY.1, TRIPS.FARE > BY_CITY.2
+-- expect: TRIPS.RIDER_ID ~ BY_CITY, TRIPS.CITY ~ BY_CITY
 
 -- == unpivot value column
 -- dialect: snowflake

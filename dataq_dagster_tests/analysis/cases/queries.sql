@@ -133,6 +133,11 @@ create table t as select p.value as part, seq4() as n from s, table(split_to_tab
 create table t as select f.score from s, table(util.rate(a) over (partition by id)) f
 -- expect: S.A > T.SCORE?, S.ID > T.SCORE?
 
+-- == a table given to a table function is a source
+-- dialect: snowflake
+create table t as select forecast from table(model!forecast(input_data => table(core.u)))
+-- expect: U.ID > T.FORECAST?, U.C > T.FORECAST?, U.D > T.FORECAST?
+
 -- == a table function with no column for an argument hides its source
 -- dialect: snowflake
 create table t as select a from table(result_scan(last_query_id()))
@@ -167,31 +172,31 @@ create table t as select lat from (select a.* from s)
 -- == a pivot's columns, by alias
 -- dialect: snowflake
 create table t as select * from s pivot (sum(b) for a in ('x', 'y')) as p (k, first, second)
--- expect: S.ID > T.K, S.B > T.FIRST, S.A > T.FIRST, S.B > T.SECOND, S.A > T.SECOND, S.ID ~ T
+-- expect: S.ID > T.K, S.B > T.FIRST, S.B > T.SECOND, S.A ~ T, S.ID ~ T
 
 -- == a pivot's columns, by value
 -- dialect: snowflake
 create table t as select "'x'" as x from s pivot (sum(b) for a in ('x', 'y'))
--- expect: S.B > T.X, S.A > T.X, S.ID ~ T
+-- expect: S.B > T.X, S.A ~ T, S.ID ~ T
 
 -- == a pivot with two measures
 -- dialect: databricks
 create table t as select * from s pivot (sum(b) as total, max(id) as latest for a in ('x'))
--- expect: S.B > T.X_TOTAL, S.A > T.X_TOTAL, S.ID > T.X_LATEST, S.A > T.X_LATEST
+-- expect: S.B > T.X_TOTAL, S.ID > T.X_LATEST, S.A ~ T
 
 -- == a dynamic pivot's columns are not known
 -- dialect: snowflake
 create table t as select * from s pivot (sum(b) for a in (any))
--- expect: S.ID > T.ID, S.ID ~ T, !unknown_columns
+-- expect: S.ID > T.ID, S.ID ~ T, S.A ~ T, !unknown_columns
 
 -- == unpivot
 create table t as select * from s unpivot (amount for label in (a, b))
--- expect: S.ID > T.ID, S.A > T.AMOUNT, S.B > T.AMOUNT
+-- expect: S.ID > T.ID, S.A > T.AMOUNT, S.B > T.AMOUNT, S.A > T.LABEL, S.B > T.LABEL
 
 -- == unpivot of pairs
 -- dialect: databricks
 -- given: S(A, B, C, D)
-create table t as select * from s unpivot ((p, q) for label in ((a, b) as one, (c, d) as two))
+create table t as select p, q from s unpivot ((p, q) for label in ((a, b) as one, (c, d) as two))
 -- expect: S.A > T.P, S.C > T.P, S.B > T.Q, S.D > T.Q
 
 -- == match recognize, then a join

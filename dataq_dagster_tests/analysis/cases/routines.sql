@@ -105,6 +105,15 @@ alter task load resume;
 execute task load
 -- expect: S.A > T.X?, S.B > V.Z?
 
+-- == an alert's action
+create alert low_stock schedule = '5 minute' if (exists (select 1 from u)) then insert into t (x) select a from s
+-- expect: S.A > T.X?
+
+-- == routines go with their schema
+create task lab.load as insert into dw.core.t (x) select a from dw.core.s;
+drop schema lab
+-- expect: nothing
+
 -- == a Databricks block, with labels and a handler
 -- dialect: databricks
 begin

@@ -44,6 +44,17 @@ alter table v rename column r to q;
 insert into v select * from s
 -- expect: S.ID > V.P, S.A > V.Q, S.B > V.Z
 
+-- == commas inside a type start no column
+-- dialect: databricks
+create table v (p struct<a: int, b: array<map<string, int>>>, q decimal(10, 2) comment 'x', r int);
+insert into v select * from s
+-- expect: S.ID > V.P, S.A > V.Q, S.B > V.R
+
+-- == an added column may be computed from others
+-- dialect: snowflake
+alter table t add column z text as (lower(x))
+-- expect: T.X > T.Z
+
 -- == edges follow a renamed column, and end with a dropped one
 create table v as select a, b from s;
 create table w as select a from v;
@@ -182,6 +193,19 @@ rollback;
 create stream changes_of_s on table s append_only = true;
 insert into t select a, b from changes_of_s where metadata$action = 'INSERT'
 -- expect: S.A > T.X, S.B > T.Y
+
+-- == a star over a stream has its three columns of metadata
+-- dialect: snowflake
+create stream changes_of_t on table t;
+insert into v (p, q, action, is_update, row_id) select * from changes_of_t
+-- expect: T.X > V.P, T.Y > V.Q
+
+-- == a missing semicolon hides no write
+create table v (p int)
+insert into t select a, b from s;
+set n = 1
+create table w as select a from s
+-- expect: !syntax
 
 -- == a bad statement costs only itself
 insert into t (x) select a from s;

@@ -163,7 +163,11 @@ class _Block:
 def runs_on(text: Cursor) -> bool:
     """Whether a write starts in the middle of the statement, where it would go unnoticed."""
     words = text.words
-    if words[0] in _READ_BY_THE_PARSER or "FLOW" in words or not any(word in words[1:] for word, _ in _WRITE_STARTS):
+    if (
+        words[0] in _READ_BY_THE_PARSER
+        or "FLOW" in words
+        or {"INSERT", "MERGE", "COPY", "CREATE"}.isdisjoint(words[1:])
+    ):
         return False
     starts = _WRITE_STARTS if words[0] in ("GRANT", "REVOKE", "DENY", "SHOW") else _WRITE_STARTS | _CREATE_STARTS
     return any(index and tuple(words[index : index + 2]) in starts for index in text.part(0).outside_brackets())

@@ -24,7 +24,7 @@ def pairs(write):
         ("truncate table if exists t", [effects.Empty("D.S.T")]),
         ("delete from t where 1 = 1", [effects.Empty("D.S.T")]),
         ("delete from t where 0 = 0", [effects.Read(deletes_from="D.S.T")]),
-        ("delete from t using a where y = x", [effects.Read(("D.S.A",), (("D.S.T", "Y"), ("D.S.A", "X")), "D.S.T")]),
+        ("delete from t using a where y = x", [effects.Read(("D.S.A",), (("D.S.A", "X"), ("D.S.T", "Y")), "D.S.T")]),
         ("select * from a", [effects.Read(("D.S.A",), (("D.S.A", "ID"), ("D.S.A", "X")))]),
         ("with c as (select * from a) select x from c", [effects.Read(("D.S.A",), (("D.S.A", "X"),))]),
         ("alter table other.t rename to u", [effects.Rename("D.OTHER.T", "D.S.U")]),

@@ -44,6 +44,7 @@ class Statement:
 
     def read(self, query: exp.Expr) -> Read:
         scope = self.scope()
+        scope.trace.wants_edges = False
         scope.trace.use(trace_query(query, scope).origins())
         # With no edge at stake, what could not be followed is no problem.
         self.problems = {problem: None for problem in self.problems if problem.code not in _ONLY_FOR_WRITES}
@@ -61,7 +62,7 @@ class Statement:
 
 def reading_of(scope: Scope, deletes_from: str | None = None) -> Read:
     scope.trace.finish()
-    return Read(tuple(scope.trace.tables), tuple(scope.trace.used), deletes_from)
+    return Read(tuple(scope.trace.tables), tuple(sorted(scope.trace.used)), deletes_from)
 
 
 def unsupported(what: str) -> UnreadableError:

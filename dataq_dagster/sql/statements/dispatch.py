@@ -41,7 +41,7 @@ def read_plain(statement: Statement) -> list[Effect]:
 
 def _write_after_ctes(statement: Statement) -> int | None:
     words = statement.cursor.words
-    if not any(word in words for word in _WRITES_AFTER_CTES):
+    if set(_WRITES_AFTER_CTES).isdisjoint(words):
         return None
     start = statement.cursor.find("SELECT", "FROM", *_WRITES_AFTER_CTES)
     return None if start is None or words[start] == "SELECT" else start

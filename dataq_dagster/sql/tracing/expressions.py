@@ -1,6 +1,9 @@
 """The origins of one expression, and the columns that a star stands for."""
 
 import re
+from collections.abc import Iterable
+from functools import cache
+from typing import Literal
 
 from sqlglot import exp
 
@@ -21,7 +24,6 @@ from dataq_dagster.sql.tracing.relations import (
 )
 from dataq_dagster.sql.tracing.scope import Scope, place
 
-_REFERENCES = (exp.Column, exp.Star, exp.Parameter)
 _LEAVES = (exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.JSONPath, exp.Placeholder)
 
 
@@ -31,22 +33,39 @@ def origins_of(expression: exp.Expr, scope: Scope) -> Origins:
     pending: list[tuple[exp.Expr, Subtype]] = [(expression, "identity")]
     while pending:
         node, step = pending.pop()
-        if isinstance(node, _REFERENCES):
+        role = _role(type(node))
+        if role == "reference":
             found += _reference(node, step, scope)
-        elif isinstance(node, exp.Query):
+        elif role == "alias":
+            pending.append((node.this, step))
+        elif role == "operation":
+            if scope.trace.wants_edges and RANK[own := _step(node)] > RANK[step]:
+                step = own
+            for child in _operands(node, scope):
+                pending.append((child, step))
+        elif role == "query":
             outputs = scope.trace.query(node, scope).origins()
             if not isinstance(node.parent, exp.Exists):
                 scope.trace.use(outputs)
-                found += outputs if step == "identity" else [_raised(origin, step) for origin in outputs]
-        elif not isinstance(node, _LEAVES):
-            step = max(step, _step(node), key=RANK.__getitem__)
-            children = (
-                value_arguments(node, scope.dialect) if isinstance(node, exp.Anonymous) else node.iter_expressions()
-            )
-            pending += [(child, step) for child in children][::-1]
-            if isinstance(node, exp.Window) and (name := node.args.get("alias")):
-                pending += [(part, step) for part in scope.windows.get(scope.fold(name), ())]
-    return merged(found) if len(found) > 1 else tuple(found)
+                found += (_raised(origin, step) for origin in outputs)
+    return merged(reversed(found)) if len(found) > 1 else tuple(found)
+
+
+@cache
+def _role(kind: type[exp.Expr]) -> Literal["reference", "alias", "query", "leaf", "operation"]:
+    if issubclass(kind, exp.Column | exp.Star | exp.Parameter):
+        return "reference"
+    if issubclass(kind, exp.Alias | exp.Paren):
+        return "alias"
+    return "query" if issubclass(kind, exp.Query) else "leaf" if issubclass(kind, _LEAVES) else "operation"
+
+
+def _operands(node: exp.Expr, scope: Scope) -> Iterable[exp.Expr]:
+    if isinstance(node, exp.Anonymous):
+        return value_arguments(node, scope.dialect)
+    if scope.windows and isinstance(node, exp.Window) and (name := node.args.get("alias")):
+        return [*node.iter_expressions(), *scope.windows.get(scope.fold(name), ())]
+    return node.iter_expressions()
 
 
 def is_star(node: exp.Expr) -> bool:
@@ -83,10 +102,12 @@ def expand_star(node: exp.Expr, scope: Scope) -> list[Entry]:
 
 def output_name(node: exp.Expr, scope: Scope) -> str | None:
     """The name of an item of a select list, if it has one that a person would write."""
-    while isinstance(node, exp.Paren | exp.Cast | exp.Collate) and not node.alias:
+    if isinstance(node, exp.Alias):
+        return scope.fold(node.args["alias"])
+    if isinstance(node, exp.Subquery) and node.alias:
+        return scope.fold(node.args["alias"].this)
+    while isinstance(node, exp.Paren | exp.Cast | exp.Collate):
         node = node.this
-    if isinstance(node, exp.Alias | exp.Subquery) and (alias := node.args.get("alias")):
-        return scope.fold(alias.this if isinstance(alias, exp.TableAlias) else alias)
     if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
         return scope.fold(node.this)
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
@@ -97,8 +118,6 @@ def output_name(node: exp.Expr, scope: Scope) -> str | None:
 
 
 def _step(node: exp.Expr) -> Subtype:
-    if isinstance(node, exp.Alias | exp.Paren):
-        return "identity"
     if isinstance(node, exp.Window):
         return "window"
     if is_aggregate(node):
@@ -129,7 +148,7 @@ def _reference(node: exp.Expr, step: Subtype, scope: Scope) -> Origins:
         origins = scope.resolve([*qualifier, scope.fold(inner)])
         if qualifier and step == "identity" and scope.dialect == "databricks" and not scope.source(qualifier):
             step = "transformation"  # the field of a struct
-    return through(origins, step, place(inner))
+    return through(origins, step, place(inner)) if scope.trace.wants_edges else origins
 
 
 def _positional(relation: Relation, number: int, scope: Scope) -> Origins:
@@ -140,7 +159,10 @@ def _positional(relation: Relation, number: int, scope: Scope) -> Origins:
 
 
 def _qualifier(node: exp.Expr, scope: Scope) -> list[str]:
-    return [scope.fold(part) for key in ("catalog", "db", "table") if (part := node.args.get(key))]
+    parts = node.args
+    if not parts.get("db"):
+        return [scope.fold(parts["table"])] if parts.get("table") else []
+    return [scope.fold(parts[key]) for key in ("catalog", "db", "table") if parts.get(key)]
 
 
 def _starred(qualifier: list[str], scope: Scope) -> Relation:

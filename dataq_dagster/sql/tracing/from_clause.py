@@ -26,7 +26,7 @@ def read_from(node: exp.Expr, scope: Scope, *, joins_only: bool = False) -> None
     steps = [*(node.args.get("joins") or ()), *(node.args.get("laterals") or ())]
     steps += [match] if (match := node.args.get("match")) else []
     # The parser keeps the kinds apart, and each may use what was written before it.
-    for step in steps if all(isinstance(step, exp.Join) for step in steps) else sorted(steps, key=_start):
+    for step in sorted(steps, key=_start) if steps and not isinstance(steps[-1], exp.Join) else steps:
         if isinstance(step, exp.Join):
             right = _item(step.this, scope)
             read_from(step.this, right, joins_only=True)

@@ -156,7 +156,7 @@ def _item(node: exp.Expr, scope: Scope) -> Sequence[Entry]:
         return expand_star(node, scope)
     if isinstance(node, exp.Aliases):
         return generated_fields(node.this, [scope.fold(name) for name in node.expressions], scope)
-    if is_generator(node) and scope.dialect == "databricks":
+    if scope.dialect == "databricks" and is_generator(node):
         return generated_fields(node, [], scope)
     field = Field(output_name(node, scope), origins_of(node, scope))
     if field.name and not isinstance(node, exp.Column):

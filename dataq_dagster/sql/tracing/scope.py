@@ -12,6 +12,7 @@ from dataq_dagster.model.vocabulary import Subtype
 from dataq_dagster.sql.session import UNNAMED, Session
 from dataq_dagster.sql.tracing.relations import UNTRACED, Field, Origin, Origins, Relation, Wildcard, guessed
 
+_NO_COLUMNS = Relation()
 _SYSTEM_COLUMNS = ("METADATA$", "_metadata", "_change_type", "_commit_version", "_commit_timestamp")
 _BARE_FUNCTIONS = frozenset(
     {"DEFAULT", "SYSDATE", "SYSTIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP", "CURRENT_TIME", "CURRENT_ROLE"}
@@ -31,6 +32,7 @@ class Trace:
     used: dict[tuple[str, str], None] = field(default_factory=dict)
     name_places: set[int] = field(default_factory=set)  # where the parts of tables' names start
     complete: bool = True
+    wants_edges: bool = True  # A query that writes nothing need only tell what it uses, which is quicker.
     ctes: list[Callable[[], None]] = field(default_factory=list)  # what is left to do for each
 
     def finish(self) -> None:
@@ -38,7 +40,7 @@ class Trace:
             self.ctes.pop()()
 
     def decide_rows(self, origins: Iterable[Origin], subtype: Subtype) -> None:
-        for origin in origins:
+        for origin in origins if self.wants_edges else ():
             if origin.table:
                 key = (origin.table, origin.column, subtype)
                 self.conditions[key] = self.conditions.get(key, True) and origin.guessed
@@ -64,14 +66,15 @@ class Scope:
         self.ctes: dict[str, Callable[[], Relation]] = outer.ctes if outer else {}
         self.select: exp.Expr | None = None
         self.sources: list[Source] = []
-        self.row = Relation()  # what a star stands for
+        self.row = _NO_COLUMNS  # what a star stands for
         self.aliases: dict[str, Origins] = {}  # of the select list so far, and pseudo-columns
         self.windows: dict[str, list[exp.Expr]] = {}  # the clauses of each named window
 
     def fold(self, identifier: exp.Expr) -> str:
-        if isinstance(identifier, exp.Column):
-            identifier = identifier.this
-        return fold(identifier.name, self.dialect, quoted=bool(identifier.args.get("quoted")))
+        parts = identifier.args
+        if not isinstance(name := parts.get("this"), str):  # a column, whose name lies deeper
+            return self.fold(name) if name else ""
+        return fold(name, self.dialect, quoted=bool(parts.get("quoted")))
 
     def add(self, source: Source) -> None:
         self.sources.append(source)
@@ -86,33 +89,30 @@ class Scope:
             return found[0].relation
         return self.outer.source(wanted) if self.outer else None
 
-    def resolve(self, parts: Sequence[str]) -> Origins:
-        """The origins of a dotted reference, whose last parts may be the fields of a struct."""
-        origins = self._resolve(parts)
-        self.trace.use(origins)
-        return origins
-
     def column_of(self, relation: Relation, name: str) -> Origins:
         found = self._find(relation, name)
         origins = self._missing(name, [relation]) if found is None else found
         self.trace.use(origins)
         return origins
 
-    def _resolve(self, parts: Sequence[str]) -> Origins:
-        if any(UNNAMED in part for part in parts):
+    def resolve(self, parts: Sequence[str]) -> Origins:
+        """The origins of a dotted reference, whose last parts may be the fields of a struct."""
+        if UNNAMED in parts:
             self.trace.report("dynamic_name", "A column's name is only known when the statement runs.")
             return (UNTRACED,)
-        for size in range(min(len(parts) - 1, 3), 0, -1):
+        for size in range(len(parts) - 1, 0, -1):
             if (relation := self.source(parts[:size])) is not None:
                 return self.column_of(relation, parts[size])
         if len(parts) > 1 and self.dialect == "snowflake":
             if parts[-1] == "NEXTVAL":
                 return ()
             if len(parts) > 2:  # A table with an alias may still be written with its schema in front.
-                return self._resolve(parts[1:])
+                return self.resolve(parts[1:])
             self.trace.report("unknown_column", f"No table in reach is called {parts[0]}.")
             return (UNTRACED,)
-        return self._unqualified(parts[0])
+        origins = self._unqualified(parts[0])
+        self.trace.use(origins)
+        return origins
 
     def _unqualified(self, name: str) -> Origins:
         for scope in self._outwards():

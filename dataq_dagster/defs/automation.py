@@ -32,9 +32,12 @@ def inventory_automation(settings: Settings, assets: list[dg.AssetsDefinition]) 
         return dg.Definitions()
     job = dg.define_asset_job(INVENTORY_JOB, assets, description="Read each connection's inventory.")
 
-    @dg.sensor(job=job, default_status=_WATCHING)
+    @dg.sensor(
+        job=job,
+        default_status=_WATCHING,
+        description="Reads a new connection's inventory at once, so that it need not wait a day for the schedule.",
+    )
     def dataq_first_inventory() -> list[dg.RunRequest]:
-        """Reads a new connection's inventory at once, so that it need not wait a day for the schedule."""
         return [
             dg.RunRequest(run_key=health.connection, asset_selection=[step_key(health.connection, "inventory")])
             for health in read_health(settings, datetime.now(UTC))
@@ -50,14 +53,17 @@ def log_automation(settings: Settings, assets: list[dg.AssetsDefinition]) -> dg.
         return dg.Definitions()
     job = dg.define_asset_job(LOG_JOB, assets, description="Read each connection's query log.")
 
-    @dg.schedule(job=job, cron_schedule=settings.dagster.log_cron, default_status=_SCHEDULED)
+    @dg.schedule(
+        job=job,
+        cron_schedule=settings.dagster.log_cron,
+        default_status=_SCHEDULED,
+        description="Covers yesterday and today, and catches up on any day that was missed.",
+    )
     def dataq_log_schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
-        """Covers yesterday and today, and catches up on any day that was missed."""
         return dg.RunRequest(tags=catch_up_tags(settings, context.scheduled_execution_time.astimezone(UTC).date()))
 
-    @dg.sensor(job=job, default_status=_WATCHING)
+    @dg.sensor(job=job, default_status=_WATCHING, description="Reads a new connection's log at once.")
     def dataq_first_log() -> list[dg.RunRequest]:
-        """Reads a new connection's log at once."""
         now = datetime.now(UTC)
         tags = catch_up_tags(settings, now.date())
         return [
@@ -99,9 +105,13 @@ def publish_automation(
         run_tags={"dagster/priority": "1"},  # So that it does not wait behind a long backfill's queue.
     )
 
-    @dg.sensor(job=job, default_status=_WATCHING, minimum_interval_seconds=10)
+    @dg.sensor(
+        job=job,
+        default_status=_WATCHING,
+        minimum_interval_seconds=10,
+        description="Publishes whatever has landed, whether a schedule, a backfill or `dataq sync` brought it.",
+    )
     def dataq_publish_landed(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
-        """Publishes whatever has landed, whether a schedule, a backfill or `dataq sync` brought it."""
         if context.instance.get_run_ids(dg.RunsFilter(job_name=PUBLISH_JOB, statuses=_UNFINISHED), limit=1):
             return dg.SkipReason("A publish is under way.")
         # A read that found nothing new is published too: it is what shows that the generation is still fresh.

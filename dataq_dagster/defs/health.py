@@ -36,9 +36,11 @@ def check_result(settings: Settings, run: SyncRun) -> dg.AssetCheckResult:
 def health_sensors(settings: Settings) -> list[dg.SensorDefinition]:
     running = dg.DefaultSensorStatus.RUNNING
 
-    @dg.sensor(default_status=running)
+    @dg.sensor(
+        default_status=running,
+        description="Shows each change of health on the asset checks, whoever ran the sync, and tells the webhook.",
+    )
     def dataq_health(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Shows each change of health on the asset checks, whoever ran the sync, and tells the webhook."""
         now = datetime.now(UTC)
         announce_changes(settings, now)
         checks = [

@@ -89,6 +89,14 @@ def test_bad_settings_or_arguments_exit_2_and_write_nothing(warehouse, arguments
     assert not warehouse.store.root.exists()
 
 
+def test_a_mistyped_year_is_refused_before_a_live_connection_is_opened(warehouse, monkeypatch):
+    monkeypatch.setattr(run, "open_source", lambda _: pytest.fail("it was opened"))
+    del warehouse.connection["export"]
+    warehouse.write()
+    result = warehouse.dataq("sync", "--from", "0225-03-01")
+    assert result.exit_code == 2 and "731 days" in result.stderr
+
+
 def test_truncation_is_loud_with_both_counts_and_is_no_failure(warehouse):
     warehouse.connection["max_tables"] = 2
     warehouse.write()

@@ -24,6 +24,7 @@ from dataq_dagster.sync.run import run_inventory, run_log, run_publish
 from dataq_dagster.sync.webhook import announce_changes
 
 _DAY = click.DateTime(["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d"])
+_MOST_LIVE_DAYS = 731  # So that a mistyped year does not send a warehouse thousands of queries.
 
 
 @click.command()
@@ -47,6 +48,8 @@ def command(
     """
     settings, window = load_settings(config), _backfill_window(first, last)
     connections = list(dict.fromkeys(map(settings.connection, names))) or settings.connections
+    if window and (window.end - window.start).days > _MOST_LIVE_DAYS and not all(each.export for each in connections):
+        raise click.UsageError(f"A live connection is backfilled at most {_MOST_LIVE_DAYS} days at a time.")
     Store(settings.store).prepare()
     succeeded = [_sync_connection(settings, connection, window, force) for connection in connections]
     announce_changes(settings, datetime.now(UTC))
@@ -89,7 +92,7 @@ def _sync_connection(settings: Settings, connection: Connection, window: Window 
 
 def _publish(settings: Settings, force: bool) -> bool:
     try:
-        with progress_bar("Publishing") as progress:
+        with progress_bar("lineage") as progress:
             result = run_publish(settings, datetime.now(UTC), force=force, progress=progress)
     except StoreError as error:
         warn(f"Publishing FAILED; what was published before still stands. {error}")

@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from dataq_dagster.lineage.compose import pass_through
+from dataq_dagster.lineage.renaming import inferred, moved, with_source_columns, with_sources, with_target_columns
 from dataq_dagster.model import effects
 from dataq_dagster.model.effects import ColumnEdge, Effect, Level, Write
 
@@ -66,7 +65,7 @@ class _Replay:
                 self._create(effect, None)
         writes = self._settled()
         for routine in self._routines.values():
-            writes += map(_inferred, _Replay(self._known, dict(self._leads_to)).run(routine.body))
+            writes += map(inferred, _Replay(self._known, dict(self._leads_to)).run(routine.body))
         return writes
 
     def _apply(self, effect: Effect) -> None:
@@ -127,7 +126,7 @@ class _Replay:
             self._fill(home[create.name], load)
 
     def _load(self, write: Write) -> _Load:
-        write = _with_sources(_inferred(write) if write.conditional else write, self._leads_to)
+        write = with_sources(inferred(write) if write.conditional else write, self._leads_to)
         self._loads.append(_Load(write, {name: (table := self._table(name), table.loads) for name in write.sources}))
         return self._loads[-1]
 
@@ -151,10 +150,10 @@ class _Replay:
             table.loads = tuple(_Load(load.write, load.sources) for load in table.loads)
             self._loads += table.loads
         for load in table.loads:
-            load.write = _with_target_columns(load.write, names)
+            load.write = with_target_columns(load.write, names)
         for load in self._loads if names and not table.temporary else ():
             for name in [name for name, (source, _) in load.sources.items() if source is table]:
-                load.write = _with_source_columns(load.write, name, names)
+                load.write = with_source_columns(load.write, name, names)
 
     def _table(self, name: str) -> _Table:
         return self._temporary.get(name) or self._real(name)
@@ -202,10 +201,10 @@ class _Replay:
                     fillers[name] = [settled[filler] for filler in loads if table.created]
                 elif not heir:
                     new_names[name] = table.name
-            write = _with_sources(load.write, new_names)
+            write = with_sources(load.write, new_names)
             settled[load] = pass_through(write, fillers) if fillers else write
         kept = [*self._tables.values(), *(table for table in self._temporary.values() if not table.consumed)]
-        return [_moved(settled[load], table.name) for table in kept for load in table.loads]
+        return [moved(settled[load], table.name) for table in kept for load in table.loads]
 
 
 def _fills(write: Write, create: effects.Create) -> bool:
@@ -218,44 +217,3 @@ def _clone(original: _Table, name: str) -> Write:
         for column in original.columns or ()
     ]
     return Write(name, (original.name,), "rebuild", edges=tuple(edges), written=original.columns)
-
-
-def _inferred(write: Write) -> Write:
-    return replace(
-        write, confidence="inferred", edges=tuple(replace(edge, confidence="inferred") for edge in write.edges)
-    )
-
-
-def _moved(write: Write, target: str) -> Write:
-    if write.target == target:
-        return write
-    return replace(write, target=target, edges=tuple(replace(edge, target=target) for edge in write.edges))
-
-
-def _with_sources(write: Write, names: Mapping[str, str]) -> Write:
-    if not any(source in names for source in write.sources):
-        return write
-    edges = [replace(edge, source=names.get(edge.source, edge.source)) for edge in write.edges]
-    return replace(
-        write,
-        sources=tuple(dict.fromkeys(names.get(source, source) for source in write.sources)),
-        edges=tuple(edges),
-        copied=tuple(names.get(source, source) for source in write.copied),
-    )
-
-
-def _with_target_columns(write: Write, names: Mapping[str, str]) -> Write:
-    edges = [
-        replace(edge, target_column=names.get(edge.target_column or "", edge.target_column)) for edge in write.edges
-    ]
-    return replace(write, edges=tuple(edge for edge in edges if edge.target_column or edge.kind == "indirect"))
-
-
-def _with_source_columns(write: Write, source: str, names: Mapping[str, str]) -> Write:
-    edges = [
-        replace(edge, source_column=names.get(edge.source_column, edge.source_column))
-        if edge.source == source
-        else edge
-        for edge in write.edges
-    ]
-    return replace(write, edges=tuple(edge for edge in edges if edge.source_column))

@@ -70,6 +70,16 @@ class Excerpts:
                 if item not in self._texts:
                     self._texts[item] = self._text(*self._without_name(item))
                 return self._texts[item]
+        return self._call_around(index)
+
+    def _call_around(self, index: int) -> str | None:
+        """For a place in a FROM clause, as in FLATTEN or PIVOT."""
+        words, depth = self._cursor.words, 0
+        for start in range(index, 0, -1):
+            depth += (words[start] == ")") - (words[start] == "(")
+            if depth < 0 and words[start - 1] not in ("IN", "("):
+                return self._text(start - 1, start + (self._cursor.part(start).find(")") or 0) + 1)
+            depth = max(depth, 0)
         return None
 
     @cached_property

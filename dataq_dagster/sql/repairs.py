@@ -31,7 +31,7 @@ def repaired(text: Cursor) -> Cursor:
         scan.at = index + 1
         if index >= kept and (edit := _REPAIRS[text.words[index]](scan)):
             result += text.part(kept, index)
-            result += tokenize(edit.sql, text.dialect)
+            result += _placed(tokenize(edit.sql, text.dialect), text.tokens[index])
             kept = edit.end
     result += text.part(kept)
     return result
@@ -47,6 +47,12 @@ def with_keywords_as_names(text: Cursor) -> list[Token]:
         if word.isidentifier() and (in_path or stands_alone or is_window_call):
             tokens[index] = Token(TokenType.VAR, token.text, token.line, token.col, token.start, token.end)
     return tokens
+
+
+def _placed(new: Cursor, old: Token) -> Cursor:
+    for token in new.tokens:
+        token.start, token.end = old.start, old.end
+    return new
 
 
 def _interval(scan: Cursor) -> _Edit | None:
@@ -100,6 +106,11 @@ def _watermark(scan: Cursor) -> _Edit | None:
     return _Edit(scan.at)
 
 
+def _recursion_limit(scan: Cursor) -> _Edit | None:
+    """`WITH RECURSIVE r MAX RECURSION LEVEL 10 AS`"""
+    return _Edit(scan.at) if scan.accept("RECURSION", "LEVEL", NUMBER) else None
+
+
 _REPAIRS: dict[str, Callable[[Cursor], _Edit | None]] = {
     "INTERVAL": _interval,
     "FROM": _from_first,
@@ -109,4 +120,5 @@ _REPAIRS: dict[str, Callable[[Cursor], _Edit | None]] = {
     "WITH": _table_options,
     "RESAMPLE": _table_options,
     "WATERMARK": _watermark,
+    "MAX": _recursion_limit,
 }

@@ -17,8 +17,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ITEMS_WORTH_A_PROCESS = 50
-# A fork starts in milliseconds, copies nothing, and does not run the caller's script a second time.
-_PROCESSES = multiprocessing.get_context("fork")
 
 
 def guarded_map(
@@ -30,11 +28,13 @@ def guarded_map(
     seconds: float = MAX_SECONDS,
 ) -> Iterator[Result]:
     """`function(shared, item)` for each item, in order. `on_failure` answers for one that crashes or takes too long."""
-    if multiprocessing.current_process().daemon:  # It may have no children, and is usually a worker of ours.
+    # A daemon may have no children, and is usually a worker of ours already.
+    if multiprocessing.current_process().daemon or not hasattr(os, "fork"):
         yield from (function(shared, item) for item in items)
         return
     pending = list(items)
-    count = min(os.cpu_count() or 1, -(-len(pending) // _ITEMS_WORTH_A_PROCESS))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = min(cores, -(-len(pending) // _ITEMS_WORTH_A_PROCESS))
     workers: list[_Worker[Item, Result]] = []
     try:
         workers.extend(_Worker(lambda item: function(shared, item), pending[turn::count]) for turn in range(count))
@@ -63,8 +63,11 @@ class _Worker(Generic[Item, Result]):
 
     def __init__(self, function: Callable[[Item], Result], items: Sequence[Item]) -> None:
         self.function = function
-        self._results, sender = _PROCESSES.Pipe()
-        self._process = _PROCESSES.Process(target=self._work, args=(items, sender), daemon=True)
+        self._results, sender = multiprocessing.Pipe()
+        # A fork starts in milliseconds, copies nothing, and does not run the caller's script a second time.
+        self._process = multiprocessing.get_context("fork").Process(
+            target=self._work, args=(items, sender), daemon=True
+        )
         self._process.start()
         sender.close()
 

@@ -47,6 +47,19 @@ def test_each_clause_of_a_merge_has_its_own_expression():
     }
 
 
+@pytest.mark.parametrize(
+    ("source", "expression"),
+    [
+        ("s, lateral flatten(input => split(a, ','))", "split(a, ?)"),
+        ("s pivot (sum(a) for b in (1 as value))", "sum(a)"),
+        ("s unpivot (value for label in (a))", "unpivot (value for label in (a))"),
+    ],
+)
+def test_a_column_made_in_a_from_clause_has_the_call_that_made_it(source, expression):
+    result = run(f"create table t as select value from {source}", S=["A", "B"])
+    assert [edge.expression for edge in result.column_edges if edge.kind == "direct"] == [expression]
+
+
 def test_an_indirect_edge_has_the_subtype_of_its_clause():
     result = run(
         "create table t as select count(*) n from s join u on s.a = u.b where s.c group by s.d order by max(s.e)"

@@ -27,10 +27,10 @@ from dataq_dagster.sql.tracing.scope import Scope, place
 _LEAVES = (exp.Literal, exp.Identifier, exp.DataType, exp.Var, exp.JSONPath, exp.Placeholder)
 
 
-def origins_of(expression: exp.Expr, scope: Scope) -> Origins:
+def origins_of(expression: exp.Expr, scope: Scope, first_step: Subtype = "identity") -> Origins:
     """Walks with a stack of its own, because a long chain of operators is a very deep tree."""
     found: list[Origin] = []
-    pending: list[tuple[exp.Expr, Subtype]] = [(expression, "identity")]
+    pending: list[tuple[exp.Expr, Subtype]] = [(expression, first_step)]
     while pending:
         node, step = pending.pop()
         role = _role(type(node))
@@ -47,7 +47,7 @@ def origins_of(expression: exp.Expr, scope: Scope) -> Origins:
             outputs = scope.trace.query(node, scope).origins()
             if not isinstance(node.parent, exp.Exists):
                 scope.trace.use(outputs)
-                found += (_raised(origin, step) for origin in outputs)
+                found += through(outputs, step)
     return merged(reversed(found)) if len(found) > 1 else tuple(found)
 
 
@@ -125,10 +125,6 @@ def _step(node: exp.Expr) -> Subtype:
             node = node.parent
         return "window" if isinstance(node.parent, exp.Window) and node.arg_key == "this" else "aggregation"
     return "conditional" if is_conditional(node) else "transformation"
-
-
-def _raised(origin: Origin, step: Subtype) -> Origin:
-    return origin._replace(subtype=step) if RANK[step] > RANK[origin.subtype] else origin
 
 
 def _reference(node: exp.Expr, step: Subtype, scope: Scope) -> Origins:

@@ -7,7 +7,7 @@ from sqlglot import exp
 from dataq_dagster.sql.limits import UnreadableError
 from dataq_dagster.sql.tracing.expressions import origins_of
 from dataq_dagster.sql.tracing.functions import function_name
-from dataq_dagster.sql.tracing.relations import Entry, Field, Origins, Wildcard, guessed, merged, through
+from dataq_dagster.sql.tracing.relations import Entry, Field, Origins, Wildcard, guessed, merged
 from dataq_dagster.sql.tracing.scope import Scope
 
 _OUTPUTS = {
@@ -57,7 +57,7 @@ def _default_names(call: exp.Expr) -> Sequence[str] | None:
 
 
 def _inputs(nodes: Sequence[exp.Expr], scope: Scope) -> Origins:
-    return through(merged(*(origins_of(node, scope) for node in nodes)), "transformation")
+    return merged(*(origins_of(node, scope, "transformation") for node in nodes))
 
 
 def _columns_apart(call: exp.Expr, width: int) -> list[list[exp.Expr]] | None:

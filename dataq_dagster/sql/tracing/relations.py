@@ -117,11 +117,11 @@ def merged(*groups: Iterable[Origin]) -> Origins:
 
 
 def through(origins: Iterable[Origin], step: Subtype, at: int | None = None) -> Origins:
-    """The same origins, after one more step."""
+    """The same origins after one more step, which describes them from now on unless it is a mere copy."""
     rank = RANK[step]
     return tuple(
-        Origin(table, column, step if rank > RANK[subtype] else subtype, guessed, at if rank or was is None else was)
-        for table, column, subtype, guessed, was in origins
+        Origin(table, column, step if rank > RANK[subtype] else subtype, guess, was if at is None or not rank else at)
+        for table, column, subtype, guess, was in origins
     )
 
 

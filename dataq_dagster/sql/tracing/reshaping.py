@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from dataq_dagster.sql.tracing.expressions import origins_of, output_name
-from dataq_dagster.sql.tracing.relations import Entry, Field, Origins, Relation, Wildcard, merged, through
+from dataq_dagster.sql.tracing.relations import Entry, Field, Relation, Wildcard, merged
 from dataq_dagster.sql.tracing.scope import Scope, Source
 
 
@@ -64,8 +64,8 @@ def _unpivot(node: exp.Pivot, scope: Scope) -> Relation:
     groups = [_members(item.this if isinstance(item, exp.Alias) else item) for item in choice.expressions]
     values: list[Entry] = []
     for name, columns in zip(_members(node.expressions[0]), zip(*groups, strict=False), strict=False):
-        origins: Origins = merged(*(origins_of(column, scope) for column in columns))
-        values.append(Field(scope.fold(name), through(origins, "transformation")))
+        origins = merged(*(origins_of(column, scope, "transformation") for column in columns))
+        values.append(Field(scope.fold(name), origins))
     kept = scope.row.without(scope.fold(column) for group in groups for column in group)
     label = Field(
         scope.fold(choice.this), Relation(values).origins()

@@ -38,14 +38,14 @@ class Story:
                 (select list(source_name) from table_lineage),
                 (select list(source_name || '.' || source_column order by source_column) from column_lineage),
                 (select coalesce(list(source_name order by source_name), []) from retired_lineage),
-                (select sum(statements) from log_outcomes)"""
+                (select sum(statements) from log_outcomes where outcome <> 'duplicate')"""
             ).fetchall()[0]
 
     def heal(self):
         """Sync with the export left as it is, check that all is published, and give the output."""
         result = self.warehouse.dataq("sync")
         assert result.exit_code == 0, result.output
-        assert self.published() == self.told(self.chapters)
+        assert self.published() == self.told(self.chapters), self.published()
         return result.output
 
     def start_sync(self, *arguments, **options):

@@ -1,6 +1,5 @@
 """Printing for a terminal and for a pipe. Users' text is never taken for markup or control codes."""
 
-import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -17,7 +16,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(msgspec.to_builtins(value, enc_hook=str), indent=2))
+    click.echo(msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=2))
 
 
 def say(text: str = "") -> None:

@@ -31,7 +31,13 @@ def publish(
     settings: Settings, now: datetime, *, force: bool = False, progress: Progress | None = None
 ) -> PublishResult:
     """If no input has changed, the new generation is a copy of the last with its dates moved on."""
-    store = Store(settings.store)
+    try:
+        return _publish(settings, Store(settings.store), now, force, progress)
+    except OSError as error:
+        raise StoreError(f"{error.filename or settings.store}: {error.strerror or 'cannot be written'}.") from None
+
+
+def _publish(settings: Settings, store: Store, now: datetime, force: bool, progress: Progress | None) -> PublishResult:
     store.prepare()
     landings = _landings(settings, store)
     with locked(store.published), ExitStack() as held, _without_garbage_collection():

@@ -1,6 +1,7 @@
 """What querying any warehouse takes: columns that come and go, views that are refused, results that are too large."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ class Remote:
         return f"no_{self.view.name}"
 
 
-class LiveFeed:
+class LiveFeed(ABC):
     remotes: tuple[Remote, ...]
     warehouse_grants: tuple[str, ...] = ()
     visibility_grants: tuple[str, ...] = ()  # what it takes to see tables; without them there is no error
@@ -51,18 +52,19 @@ class LiveFeed:
 
     def __init__(self, client: Client) -> None:
         self.client = client
+        self.missing_grants: dict[Remote, tuple[str, ...]] = {}
         self._columns: dict[str, list[str]] = {}
 
     def close(self) -> None:
         self.client.close()
 
+    @abstractmethod
     def grantee(self) -> str:
         """Who DataQ is in the warehouse, as it stands after TO in a GRANT."""
-        raise NotImplementedError
 
     def columns_of(self, remote: Remote) -> list[str]:
         """Those of the view's columns that the warehouse has today."""
-        with _naming(remote):
+        with self._naming(remote):
             headings = self.whole(f"select * from {remote.location} limit 0").column_names
             if lacking := remote.view.lacks(headings):
                 raise SourceError("unknown_column", f"It has no column {', '.join(lacking).upper()}. Upgrade DataQ.")
@@ -82,7 +84,7 @@ class LiveFeed:
 
     def run(self, scratch: Scratch, remote: Remote, sql: str) -> None:
         view = remote.view
-        with _naming(remote):
+        with self._naming(remote):
             for batch in self.client.read(sql):
                 scratch.db.register("arrived", batch)
                 types = scratch.types("arrived")
@@ -91,6 +93,17 @@ class LiveFeed:
                 kept = scratch.add(view, f"from ({typed(view, 'arrived', values)}) where {view.usable}")
                 scratch.rejected[view] += batch.num_rows - kept
                 scratch.db.unregister("arrived")
+
+    @contextmanager
+    def _naming(self, remote: Remote) -> Iterator[None]:
+        try:
+            yield
+        except SourceError as error:
+            advice = f"Could not read {remote.location}. {error.advice}"
+            if error.kind == "missing_grant" and remote.grants:
+                self.missing_grants[remote] = remote.grants
+                advice += f" It needs {' and '.join(remote.grants)}; `dataq doctor` prints the GRANT statements."
+            raise SourceError(error.kind, advice, retryable=error.retryable) from None
 
     def _select(self, remote: Remote, where: str) -> str:
         columns = (
@@ -121,17 +134,6 @@ def in_halves(parts: Sequence[Part], read: Callable[[Sequence[Part]], None]) -> 
             raise
         in_halves(parts[: len(parts) // 2], read)
         in_halves(parts[len(parts) // 2 :], read)
-
-
-@contextmanager
-def _naming(remote: Remote) -> Iterator[None]:
-    try:
-        yield
-    except SourceError as error:
-        advice = f"Could not read {remote.location}. {error.advice}"
-        if error.kind == "missing_grant" and remote.grants:
-            advice += f" It needs {' and '.join(remote.grants)}; `dataq doctor` prints the GRANT statements."
-        raise SourceError(error.kind, advice, retryable=error.retryable) from None
 
 
 def bounded(window: Window | None) -> Window:

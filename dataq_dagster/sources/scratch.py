@@ -109,7 +109,8 @@ def converted(heading: str, found_type: str, kind: Kind) -> str:
     if kind == "id" and not found_type.endswith(("INT", "INTEGER")):
         return rf"regexp_replace({column}::varchar, '\.0+$|^nan$', '')"
     if kind == "count" and found_type == "VARCHAR":  # A count is whole, so any other mark in it groups thousands.
-        column = rf"regexp_replace({column}, '[.,]0{{1,2}}$|[\s.,\x{{a0}}]', '', 'g')"
+        grouped = rf"regexp_full_match({column}, '\d{{1,3}}(\D\d{{3}})+')"
+        column = rf"if({grouped}, regexp_replace({column}, '\D', '', 'g'), {column})"
     return f"try_cast({column} as {_type(kind)})"
 
 

@@ -63,8 +63,10 @@ def plain_name(heading: str) -> str:
     return "_".join(re.findall(r"[a-z0-9]+", heading.lower()))
 
 
-def texts(names: str) -> dict[str, Kind]:
-    return dict.fromkeys(names.split(), "text")
+def columns(text: str = "", /, **others: Kind) -> dict[str, Kind]:
+    """The names of the text columns, with spaces between, and then each other column's kind."""
+    texts: dict[str, Kind] = dict.fromkeys(text.split(), "text")
+    return texts | others
 
 
 def sql_file(name: str) -> str:

@@ -12,7 +12,7 @@ MINUTE = timedelta(minutes=1)
 
 
 def full(name):
-    return ".".join(["main", "core"][: 2 - name.count(".")] + [name])
+    return ".".join([*("main", "core")[: 2 - name.count(".")], name])
 
 
 def place(name):

@@ -171,7 +171,8 @@ def test_rejected_rows_are_counted_with_their_causes_and_the_rest_are_read(expor
     log = log_of(export(as_csv([*ROWS, ["Total", "2"], *(["bad", *ROWS[1][1:5], time] for time in times)])))
     assert (essentials(log), log.rejected) == (EXPECTED, 4)
     assert log.notes["rejected_rows"] == (
-        "query_history.csv: rejected 4 of 6 rows: 3 with no readable START_TIME; 1 malformed, the first being data row 3."
+        "query_history.csv: rejected 4 of 6 rows: 3 with no readable START_TIME; "
+        "1 malformed, the first being data row 3."
     )
 
 
@@ -230,3 +231,22 @@ def test_the_whole_log_is_read_again_when_a_view_that_joins_to_it_changes(export
 
 def test_a_list_of_tables_with_only_its_header_is_empty_not_unknown(export):
     assert inventory_of(export({"tables.csv": "TABLE_CATALOG,TABLE_SCHEMA,TABLE_NAME\n"})).visible == 0
+
+
+def test_a_log_in_another_folder_is_read_but_an_inventory_there_is_only_pointed_out(export):
+    connection = export({"old/query_history.csv": as_csv(), "old/tables.csv": "TABLE_SCHEMA,TABLE_NAME\nCORE,GONE\n"})
+    inventory = inventory_of(connection)
+    assert (essentials(log_of(connection)), inventory.tables) == (EXPECTED, ())
+    assert "old/tables.csv" in inventory.notes[0].message
+
+
+def test_a_file_with_nothing_in_it_is_unknown_not_empty(export):
+    inventory = inventory_of(export({"tables.csv": ""}))
+    assert (inventory.visible, [note.code for note in inventory.notes]) == (None, ["empty_file"])
+
+
+def test_a_count_is_the_same_however_a_spreadsheet_shows_it(export):
+    counts = ["12345", "12,345", "12.345", "12\u00a0345", "12345.0", "1.2345E+04"]
+    rows = [[f"q{n}", *ROWS[1][1:], count] for n, count in enumerate(counts)]
+    log = log_of(export(as_csv(rows, [*HEADER, "ROWS_INSERTED"])))
+    assert [row["rows_written"] for row in log.rows.values()] == [12345] * 6

@@ -1,7 +1,7 @@
 """Which files of an export hold which view, and which of them have changed."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from zlib import crc32
@@ -25,17 +25,17 @@ class ExportFolder:
         self._folder, self._format, self._warehouse = folder, options, warehouse
 
     def load_tables(self, scratch: Scratch) -> None:
-        files = self._files()
-        if unused := [file.name for file in files.get(None, []) if file.format]:
-            message = f"Not read, since no view has such a name: {', '.join(unused[:10])} ({len(unused)} in all)."
+        if unused := [file.name for file, view in self._listing() if file.format and not view]:
+            some = ", ".join(unused[:10])
+            message = f"Not read, as no view has that name or place: {some} ({len(unused)} in all)."
             scratch.notes.append(Note("unused_files", message))
-        self._load(scratch, files, self._warehouse.inventory_views[:1])
+        self._load(scratch, self._files(self._warehouse.inventory_views[:1]))
 
     def load_details(self, scratch: Scratch) -> None:
-        self._load(scratch, self._files(), self._warehouse.inventory_views[1:])
+        self._load(scratch, self._files(self._warehouse.inventory_views[1:]))
 
     def load_log(self, scratch: Scratch, window: Window | None, seen: Mapping[str, str]) -> None:
-        files = {view: found for view, found in self._files().items() if view in self._warehouse.log_views}
+        files = self._files(self._warehouse.log_views)
         scratch.files = {file.name: self._fingerprint(file.path) for found in files.values() for file in found}
         changed = {name for name, fingerprint in scratch.files.items() if seen.get(name) != fingerprint}
         changed_views = {view for view, found in files.items() if any(file.name in changed for file in found)}
@@ -44,33 +44,43 @@ class ExportFolder:
             files[separable] = [file for file in files[separable] if file.name in changed]
             scratch.skipped_files = True
         if changed:
-            self._load(scratch, files, self._warehouse.log_views)
+            self._load(scratch, files)
 
     def close(self) -> None:
         """No file stays open between reads."""
 
-    def _load(self, scratch: Scratch, files: Mapping[View | None, list[ExportFile]], views: Iterable[View]) -> None:
-        for view in views:
-            if view in files:
-                load_files(scratch, view, files[view], self._format)
+    def _load(self, scratch: Scratch, files: Mapping[View, list[ExportFile]]) -> None:
+        for view, found in files.items():
+            load_files(scratch, view, found, self._format)
 
     def _fingerprint(self, path: Path) -> str:
         # The change time moves even when a copy keeps the size and the modification time.
         status = path.stat()
         return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{crc32(repr(self._format).encode()):x}"
 
-    def _files(self) -> dict[View | None, list[ExportFile]]:
-        if not self._folder.is_dir():
-            raise SourceError("export_missing", f"There is no folder {self._folder}. Check `export` in the settings.")
-        files: dict[View | None, list[ExportFile]] = {}
+    def _files(self, views: Container[View]) -> dict[View, list[ExportFile]]:
+        files: dict[View, list[ExportFile]] = {}
+        for file, view in self._listing():
+            if view and view in views:
+                files.setdefault(view, []).append(file)
+        return files
+
+    def _listing(self) -> Iterator[tuple[ExportFile, View | None]]:
         try:
+            if not self._folder.is_dir():
+                raise SourceError(
+                    "export_missing", f"There is no folder {self._folder}. Check `export` in the settings."
+                )
             for path in _walk(self._folder):
                 name = path.relative_to(self._folder)
-                view = next(filter(None, map(self._view_named, name.parts)), None)
-                files.setdefault(view, []).append(ExportFile(path, name.as_posix()))
+                yield ExportFile(path, name.as_posix()), self._view_of(name)
         except OSError as error:
             raise SourceError("bad_export", f"{error.filename} cannot be read: {error.strerror}.") from None
-        return files
+
+    def _view_of(self, name: Path) -> View | None:
+        """A log may lie in any folder, as its rows add up. An inventory in `old/` would bring back dropped tables."""
+        top, *deeper = map(self._view_named, name.parts)
+        return top or next((view for view in deeper if view in self._warehouse.log_views), None)
 
     def _view_named(self, file_name: str) -> View | None:
         """`QUERY_HISTORY_0_1_0.csv.gz`, `Query History (2).csv` and `system.query.history.json` all name one view."""

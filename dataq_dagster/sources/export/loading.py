@@ -26,6 +26,8 @@ def load_files(scratch: Scratch, view: View, files: Sequence[ExportFile], option
             parquet.append(file)
         elif rows := text_rows(scratch, view, file, options.encoding):
             scratch.add(view, _usable_rows(scratch, view, file, rows, options))
+        elif len(files) == 1:  # One part among several is often empty.
+            scratch.notes.append(Note("empty_file", f"{file.name} has nothing in it. Did its export fail?"))
     linked = []
     for _, group in groupby(parquet, _parquet_schema):
         first, *others = group

@@ -94,8 +94,9 @@ def _csv_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], r
 
 
 def _cell(column: str, kind: Kind) -> str:
-    value = column if kind == "sql" else f"trim({column})"
-    return f"if({value} in ({_NULLS}), null, {value})"
+    padded = f"{column} like ' %' or {column} like '% '"  # Looking first is far quicker than trimming every cell.
+    value = column if kind == "sql" else f"if({padded}, nullif(trim({column}), ''), {column})"
+    return f"if({column} in ({_NULLS}), null, {value})"
 
 
 def _json_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], rest: TextIO) -> Rows | None:

@@ -41,19 +41,24 @@ create macro columns_written(fields) as whole_links(flatten([
     for field in fields
 ]));
 
-create view accesses as
+create macro access_key(inputs, outputs) as md5_number(concat(inputs, '>', outputs));
+
+-- Most statements touch the same objects as many others, so each different record is decoded once.
+create table access_reports as
 with decoded as (
     select
-        query_id,
-        nullif(parent_query_id, '') as parent_id,
+        key,
         known(accessed_objects(direct_objects_accessed)) as inputs,
         known(accessed_objects(objects_modified)) as outputs
-    from access_history
+    from (
+        select distinct access_key(direct_objects_accessed, objects_modified) as key,
+            direct_objects_accessed, objects_modified
+        from access_history
+    )
 ),
 described as (
     select
-        query_id,
-        parent_id,
+        key,
         [input.name for input in inputs] as sources,
         case
             when outputs != [] then [{target: output.name, links: columns_written(output.fields)} for output in outputs]
@@ -61,21 +66,23 @@ described as (
         end as facts
     from decoded
 )
--- A swap has two rows, and so has a statement in two overlapping files.
-select
-    query_id,
-    max(parent_id) as parent_id,
-    max(to_json(list_sort([
-        {
-            target: fact.target,
-            sources: as_set([
-                source for source in sources || [link.source for link in fact.links]
-                if source is distinct from fact.target
-            ]),
-            columns: fact.links,
-            rebuilds: fact.target is not null and not list_contains(sources, fact.target)  -- if it is a CTAS at all
-        }
-        for fact in facts
-    ]))::varchar) as reported
+select key, to_json(list_sort([
+    {
+        target: fact.target,
+        sources: as_set([
+            source for source in sources || [link.source for link in fact.links] if source is distinct from fact.target
+        ]),
+        columns: fact.links,
+        rebuilds: fact.target is not null and not list_contains(sources, fact.target)  -- if it is a CTAS at all
+    }
+    for fact in facts
+]))::varchar as reported
 from described
+where facts is not null;
+
+-- A swap has two rows, and so has a statement in two overlapping files.
+create table accesses as
+select query_id, max(nullif(parent_query_id, '')) as parent_id, max(key) as key
+from access_history
+left join access_reports on key = access_key(direct_objects_accessed, objects_modified)
 group by query_id;

@@ -12,7 +12,7 @@ _ADVICE = {
     "role_missing": "The `role` or `warehouse` does not exist, or this user may not use it.",
     "account_not_found": "No Snowflake account answered at this address. Check `account` and `host`.",
     "unreachable": "Snowflake did not answer. Check the network, `account` and `host`; the next sync tries again.",
-    "session_expired": "The session expired twice in a row. The next sync tries again.",
+    "session_expired": "The session expired. The next sync tries again.",
     "missing_grant": "The role may not see it.",
     "no_warehouse": "No warehouse is running for this role. Check `warehouse` and its resource monitor.",
     "timeout": "The query ran out of time or was cancelled. Raise `timeout_seconds`, or use a larger warehouse.",

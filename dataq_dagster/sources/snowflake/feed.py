@@ -17,6 +17,13 @@ from dataq_dagster.sources.snowflake.native_lineage import load_native_lineage
 # A task ends a moment after its statement, so the two can fall on either side of a window's edge.
 _MARGIN = timedelta(minutes=10)
 _LASTING_TABLE = "table_schema != 'INFORMATION_SCHEMA' and not startswith(table_name, 'SNOWPARK_TEMP_')"
+_TO_SEE = {
+    "SCHEMAS": "USAGE",
+    "TABLES": "REFERENCES",
+    "VIEWS": "REFERENCES",
+    "EXTERNAL TABLES": "REFERENCES",
+    "DYNAMIC TABLES": "MONITOR",
+}
 
 
 class SnowflakeFeed(LiveFeed):
@@ -33,7 +40,7 @@ class SnowflakeFeed(LiveFeed):
         self.warehouse_grants = (f"USAGE ON WAREHOUSE {connection.warehouse or '<warehouse>'}",)
         self.visibility_grants = tuple(
             f"{privilege} ON {which} {objects} IN DATABASE {database}"
-            for privilege, objects in (("USAGE", "SCHEMAS"), ("REFERENCES", "TABLES"), ("REFERENCES", "VIEWS"))
+            for objects, privilege in _TO_SEE.items()
             for which in ("ALL", "FUTURE")
         )
 

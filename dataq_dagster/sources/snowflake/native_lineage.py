@@ -21,6 +21,7 @@ def load_native_lineage(feed: LiveFeed, scratch: Scratch, max_seeds: int) -> Non
             _ask(feed, scratch, seeds[first : first + _SEEDS_A_QUERY], give_up=first == 0)
             for first in range(0, len(seeds), _SEEDS_A_QUERY)
         )
+        feed.missing_grants.pop(GET_LINEAGE, None)  # It answered for some, so the role may call it.
         if len(tables) > max_seeds:
             message = f"GET_LINEAGE was asked about {max_seeds:,} of {len(tables):,} tables. Raise `max_lineage_seeds`."
             scratch.notes.append(Note("max_lineage_seeds", message))

@@ -38,7 +38,7 @@ joined as (
         coalesce(field(query_source, '$.job_info.job_run_id'), task_runs.job_run_id) as job_run_id,
         if(names is null, [], regexp_extract_all(lower(replace(statement_text, '`', '')), '[\w.-]+')) as words
     from query_history
-    left join events on statement_id = events.query_id
+    left join reported_events as events on statement_id = events.query_id
     left join used using (statement_id)
     left join task_runs on field(query_source, '$.job_info.job_task_run_id') = task_run_id
 )

@@ -54,16 +54,37 @@ select *, coalesce(
 from links
 where not of_columns;
 
--- The two tables' event ids do not join, so a column row goes with the nearest row for the same pair of tables.
+-- Every run repeats its column rows, so they go by number until the end. That keeps a year of them in little memory.
+create table column_pairs as
+select row_number() over (order by source, source_column, target_column)::int as number, *
+from (select distinct source, source_column, target_column from links where source || source_column is not null);
+
+create table column_groups as
+select
+    links.source, target, defines, statement_id, entity_run_id, event_time, created_by, parent_id,
+    hash(entity_run_id, links.source, target) as pair,
+    list(number) filter (
+        (links.source, links.source_column) is distinct from (target, links.target_column)
+        and (target is null) = (links.target_column is null)
+    ) as numbers
+from links
+left join column_pairs
+    on links.source = column_pairs.source
+    and links.source_column = column_pairs.source_column
+    and links.target_column is not distinct from column_pairs.target_column
+where of_columns
+group by all;
+
+-- The two tables' event ids do not join, so column rows go with the nearest row for the same pair of tables,
+-- if there is one within ten minutes.
 create view column_links as
 with pairs as (
-    select concat_ws(' ', entity_run_id, source, target) as pair, event_time, min(query_id) as query_id
+    select hash(entity_run_id, source, target) as pair, event_time, min(query_id) as query_id
     from table_links
     where statement_id is null
     group by all
-),
-own as (select *, concat_ws(' ', entity_run_id, source, target) as pair from links where of_columns)
-select own.* exclude (pair), coalesce(
+)
+select own.*, coalesce(
     own.statement_id,
     case
         when epoch(own.event_time - earlier.event_time) <= least(600, epoch(later.event_time - own.event_time))
@@ -72,31 +93,27 @@ select own.* exclude (pair), coalesce(
     end,
     event_row_id(own.entity_run_id, own.event_time, own.target, own.created_by)
 ) as query_id
-from own
+from column_groups as own
 asof left join pairs as earlier on own.pair = earlier.pair and own.event_time >= earlier.event_time
 asof left join pairs as later on own.pair = later.pair and own.event_time <= later.event_time;
 
+create table facts as
+select
+    query_id,
+    target,
+    as_set(list(source) filter (source is distinct from target)) as sources,
+    as_set(flatten(list(numbers) filter (numbers is not null))) as numbers,
+    bool_or(defines) as defines,
+    coalesce(bool_or(source = target), false) as reads_itself,
+    min(event_time) as started_at,
+    max(event_time) as ended_at,
+    max(parent_id) as parent_id,
+    max(created_by) as user_name
+from (from table_links union all by name from column_links)
+group by query_id, target;
+
 create table events as
-with facts as (
-    select
-        query_id,
-        target,
-        as_set(list(source) filter (source is distinct from target)) as sources,
-        as_set(list({source: source, source_column: source_column, target_column: target_column}) filter (
-            source || source_column is not null
-            and (source, source_column) is distinct from (target, target_column)
-            and (target is null) = (target_column is null)
-        )) as columns,
-        bool_or(defines) as defines,
-        coalesce(bool_or(source = target), false) as reads_itself,
-        min(event_time) as started_at,
-        max(event_time) as ended_at,
-        max(parent_id) as parent_id,
-        max(created_by) as user_name
-    from (from table_links union all by name from column_links)
-    group by query_id, target
-),
-replacements as (
+with replacements as (
     select statement_id as query_id, max(upper(statement_type)) as verb
     from query_history
     where upper(statement_type) in ('REPLACE', 'CREATE')
@@ -104,14 +121,14 @@ replacements as (
 )
 select
     query_id,
-    to_json(list_sort(list({
+    list_sort(list({
         target: target,
         sources: sources,
-        columns: columns,
+        numbers: numbers,
         rebuilds: target is not null and not reads_itself and coalesce(
             if(defines, sources != [], verb = 'REPLACE' or (verb = 'CREATE' and sources != [])), false
         )
-    })))::varchar as reported,
+    })) as facts,
     as_set(flatten(list(list_append(sources, target)))) as names,
     min(started_at) as started_at,
     max(ended_at) as ended_at,
@@ -121,8 +138,26 @@ from facts
 left join replacements using (query_id)
 group by query_id;
 
+create table reports as
+with different as (select distinct facts from events),
+written_out as (
+    select facts, fact, list(
+        {source: source, source_column: source_column, target_column: target_column} order by number
+    ) filter (number is not null) as columns
+    from (select facts, fact, unnest(list_append(fact.numbers, null)) as number from different, unnest(facts) as _(fact))
+    left join column_pairs using (number)
+    group by facts, fact
+)
+select facts, to_json(list_sort(list(
+    {target: fact.target, sources: fact.sources, columns: coalesce(columns, []), rebuilds: fact.rebuilds}
+)))::varchar as reported
+from written_out
+group by facts;
+
+create view reported_events as select * exclude (facts) from events join reports using (facts);
+
 -- Classic clusters are not in the history, so these rows are all there is of their work.
 create view unlogged_events as
 select * exclude (names), 'unconfirmed' as status, false as truncated
-from events
+from reported_events
 anti join query_history on query_id = statement_id;

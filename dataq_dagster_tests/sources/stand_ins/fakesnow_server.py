@@ -1,6 +1,6 @@
 """fakesnow, with the gaps that DataQ meets filled in and with failures on demand. Runs in its own environment.
 
-Usage: fakesnow_server.py LISTENING_SOCKET_FD. POST /control sets the views and the failures, and returns what was heard.
+Usage: fakesnow_server.py LISTENING_SOCKET_FD. POST /control sets views and failures, and returns what was heard.
 """
 
 import gzip
@@ -25,7 +25,7 @@ REWRITES = {
     ),
     r"table\(SNOWFLAKE\.CORE\.GET_LINEAGE\(('[^']*'), 'TABLE', 'UPSTREAM', 1\)\)": (
         r"(select * from SNOWFLAKE.ACCOUNT_USAGE.GET_LINEAGE where "
-        r"""'"' || target_object_database || '"."' || target_object_schema || '"."' || target_object_name || '"' = \1)"""
+        r"""'"DW"."' || target_object_schema || '"."' || target_object_name || '"' = \1)"""
     ),
     r"current_role\(\)": "'READER'",
 }

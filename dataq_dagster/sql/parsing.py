@@ -20,7 +20,9 @@ def parse(cursor: Cursor, *, prefix: str = "", suffix: str = "") -> exp.Expr:
     _keep_calls_as_written(text)
     try:
         return _parse_tokens(text.tokens, text)
-    except UnreadableError:
+    except UnreadableError as error:
+        if error.code != "syntax":
+            raise
         return _parse_tokens(with_keywords_as_names(text), text)
 
 

@@ -9,7 +9,7 @@ from dataq_dagster.sql.session import UNNAMED
 from dataq_dagster.sql.tokens import QUOTED, Cursor
 
 _ANYWHERE = r"\{\{\s*\w[^{}]*\}\}|\$\{[^{}]+\}|<%[^%]+%>|\{\w+\}"
-_HOLE = {"snowflake": re.compile(rf"{_ANYWHERE}|&\{{\w+\}}|&&?\w+"), "databricks": re.compile(_ANYWHERE)}
+_HOLE = {"snowflake": re.compile(rf"{_ANYWHERE}|&\{{[\w .]+\}}|&&?\w+"), "databricks": re.compile(_ANYWHERE)}
 _OPENERS = frozenset({"{", "$", "&", "&&", "<"})
 _WORD = re.compile(r"\w*")
 

@@ -56,12 +56,12 @@ def _read_script(script: Cursor, session: Session, level: int = 0, first_line: i
             assign(step, session)
             continue
         for read in _read_step(step.cursor, session, level, line):
-            effects = (
-                tuple(replace(effect, conditional=True) for effect in read.effects)
-                if step.conditional
-                else read.effects
-            )
+            effects = tuple(map(_conditional, read.effects)) if step.conditional else read.effects
             yield replace(read, effects=effects, in_block=read.in_block or step.in_block)
+
+
+def _conditional(effect: Effect) -> Effect:
+    return replace(effect, conditional=True)
 
 
 def _read_step(text: Cursor, session: Session, level: int, line: int) -> list[ReadStatement]:
@@ -117,20 +117,24 @@ def _routine(text: Cursor, kind: str, session: Session, level: int, line: int) -
         reason = f"The body of {name} is not SQL, or not in sight."
         effects, problems = [Opaque(reason)], [Problem("other_language", reason)]
     else:
-        inner = session.branch()
-        for parameter in header.group().items() if header.peek() == "(" else ():
-            parameter.accept_any(("IN", "OUT", "INOUT"))
-            inner.variables[parameter.identifier()] = None
-        # A body's short names resolve where the routine lives, unless it runs with its caller's rights.
-        if session.dialect == "snowflake" and len(parts) > 1 and header.after("CALLER") is None:
-            inner.use(parts[:-1], "schema")
         line += text.sql.count("\n", text.tokens[0].start, body.tokens[0].start)
         if body.peek() == STRING:
             body = tokenize(body.string(), session.dialect)
-        else:
+        else:  # Its lines will be counted from the top of the same text.
             line -= text.sql.count("\n", 0, body.tokens[0].start)
-        read = list(_read_script(body, inner, level + 1, line))
+        read = list(_read_script(body, _session_of_body(header, parts, session), level + 1, line))
         effects = [effect for statement in read for effect in statement.effects]
         problems = [problem for statement in read for problem in statement.problems]
     routine = Routine(_ROUTINE_KINDS[kind], name, tuple(effects))
     return Reading((routine, Call(name)) if anonymous else (routine,), tuple(problems))
+
+
+def _session_of_body(header: Cursor, name: list[str], outer: Session) -> Session:
+    session = outer.branch()
+    for parameter in header.group().items() if header.peek() == "(" else ():
+        parameter.accept_any(("IN", "OUT", "INOUT"))
+        session.variables[parameter.identifier()] = None
+    # Short names resolve where the routine lives, unless it runs with its caller's rights.
+    if session.dialect == "snowflake" and len(name) > 1 and header.after("CALLER") is None:
+        session.use(name[:-1], "schema")
+    return session

@@ -13,7 +13,6 @@ UNNAMED = "\N{REPLACEMENT CHARACTER}"
 
 _DEFAULT_SCHEMA = {"snowflake": "PUBLIC", "databricks": "default"}
 _FILE_FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "avro", "text", "binaryfile", "xml", "iceberg"})
-STREAM_COLUMNS = ("METADATA$ACTION", "METADATA$ISUPDATE", "METADATA$ROW_ID")
 _PARTS: dict[Level, int] = {"database": 1, "schema": 2, "table": 3, "pipe": 3}
 
 Columns = Sequence[str] | None
@@ -26,6 +25,7 @@ class Session:
         self.schema = context.schema
         self.variables: dict[str, str | None] = {}  # None if the value is not a known string
         self.consulted: dict[str, None] = {}
+        self.streams: frozenset[str] = frozenset()
         self._catalog = catalog
         self._learned: dict[str, Columns] = {}
         self._temporary: dict[str, Columns] = {}
@@ -89,8 +89,8 @@ class Session:
             case effects.AlterColumns(table=name) if known := self.columns(name):
                 self._home(name)[name] = effect.applied_to(tuple(known))
             case effects.Stream(name=name):
-                known = self.columns(effect.table)
-                self._learned[name] = known and (*known, *STREAM_COLUMNS)
+                self._learned[name] = self.columns(effect.table)
+                self.streams |= {name}
             case effects.Rename(level="table", old=old):
                 self._home(old)[effect.new] = self.columns(old)
                 self._forget(old)

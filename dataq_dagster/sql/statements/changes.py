@@ -11,7 +11,7 @@ from dataq_dagster.sql.parsing import parse, parse_expressions
 from dataq_dagster.sql.statements.base import Statement, reading_of
 from dataq_dagster.sql.statements.writes import build_write, by_position, folded_columns
 from dataq_dagster.sql.tokens import NUMBER, Cursor
-from dataq_dagster.sql.tracing.expressions import expand_star, origins_of, output_name
+from dataq_dagster.sql.tracing.expressions import decide_rows, expand_star, fields_of, origins_of
 from dataq_dagster.sql.tracing.from_clause import read_from, table_relation
 from dataq_dagster.sql.tracing.queries import trace_query
 from dataq_dagster.sql.tracing.relations import Entry, Field, Relation
@@ -32,12 +32,12 @@ def read_merge(statement: Statement) -> list[Effect]:
     unmatched.add(existing)
     for source in (existing, *incoming.sources):
         both.add(source)
-    _decide([tree.args.get("on")], "join", both)
+    decide_rows(tree.args.get("on"), "join", both)
 
     entries: list[Entry] = []
     for when in tree.args["whens"].expressions:
         scope = both if when.args["matched"] else unmatched if when.args["source"] else incoming
-        _decide([when.args.get("condition")], "filter", scope)
+        decide_rows(when.args.get("condition"), "filter", scope)
         action = when.args["then"]
         if star := next((part for part in (action.this, *action.expressions) if isinstance(part, exp.Star)), None):
             entries += _by_name(folded_columns(statement, target), star, incoming, evolves=evolves)
@@ -45,7 +45,7 @@ def read_merge(statement: Statement) -> list[Effect]:
             entries += _assignments(action.expressions, existing, scope)
         elif isinstance(action, exp.Insert):
             names = [_target_column(name, existing, scope) for name in action.this.expressions] if action.this else None
-            values = _fields(action.expression.expressions, scope)
+            values = fields_of(action.expression.expressions, scope)
             entries += by_position(statement, values, names or folded_columns(statement, target)).entries
     if all(isinstance(when.args["then"], exp.Var) for when in tree.args["whens"].expressions):  # It only deletes.
         return [reading_of(outer, deletes_from=target)]
@@ -62,7 +62,7 @@ def read_update(statement: Statement) -> list[Effect]:
         read_from(clause.this, scope)
     if not any(source.name == existing.name for source in scope.sources):
         scope.add(existing)
-    _decide([tree.args.get("where")], "filter", scope)
+    decide_rows(tree.args.get("where"), "filter", scope)
     return [build_write(statement, scope, target, Relation(_assignments(tree.expressions, existing, scope)))]
 
 
@@ -109,10 +109,10 @@ def write_changes(statement: Statement, target: str, cursor: Cursor) -> Write:
         body = cursor.until(*_CHANGE_CLAUSES)
         if clause == "COLUMNS":
             items = parse_expressions(body.group() if body.peek() == "(" else body)
-            rows = Relation(expand_star(items[0], scope)) if items[0].is_star else _fields(items, scope)
+            rows = Relation(expand_star(items[0], scope)) if items[0].is_star else fields_of(items, scope)
         elif clause in ("WHERE", "APPLY", "KEYS", "SEQUENCE"):
             subtype: Subtype = "join" if clause == "KEYS" else "sort" if clause == "SEQUENCE" else "filter"
-            _decide(parse_expressions(body), subtype, scope)
+            scope.trace.decide_rows(fields_of(parse_expressions(body), scope).origins(), subtype)
     return build_write(statement, scope, target, rows)
 
 
@@ -133,15 +133,6 @@ def _is_always_true(cursor: Cursor) -> bool:
     )
 
 
-def _decide(conditions: Iterable[exp.Expr | None], subtype: Subtype, scope: Scope) -> None:
-    for condition in filter(None, conditions):
-        scope.trace.decide_rows(origins_of(condition, scope), subtype)
-
-
-def _fields(values: Iterable[exp.Expr], scope: Scope) -> Relation:
-    return Relation(Field(output_name(value, scope), origins_of(value, scope)) for value in values)
-
-
 def _assignments(assignments: Iterable[exp.Expr], existing: Source, scope: Scope) -> list[Entry]:
     entries: list[Entry] = []
     for assignment in assignments:
@@ -154,7 +145,7 @@ def _assignments(assignments: Iterable[exp.Expr], existing: Source, scope: Scope
             sign.set("this", exp.null())
             value = assignment
         if isinstance(column, exp.Tuple):
-            row = trace_query(value, scope) if isinstance(value, exp.Query) else _fields(value.expressions, scope)
+            row = trace_query(value, scope) if isinstance(value, exp.Query) else fields_of(value.expressions, scope)
             entries += row.renamed([_target_column(name, existing, scope) for name in column.expressions]).entries
         else:
             entries.append(Field(_target_column(column, existing, scope), origins_of(value, scope)))

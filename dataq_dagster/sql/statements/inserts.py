@@ -11,7 +11,7 @@ from dataq_dagster.sql.parsing import parse_expressions, parse_query
 from dataq_dagster.sql.statements.base import Statement
 from dataq_dagster.sql.statements.writes import Mode, build_write, by_position, folded_columns
 from dataq_dagster.sql.tokens import STRING, Cursor
-from dataq_dagster.sql.tracing.expressions import origins_of, output_name
+from dataq_dagster.sql.tracing.expressions import decide_rows, fields_of
 from dataq_dagster.sql.tracing.queries import trace_query
 from dataq_dagster.sql.tracing.relations import Entry, Field, Relation, Wildcard
 from dataq_dagster.sql.tracing.scope import Scope, Source
@@ -126,12 +126,8 @@ def _into_many(statement: Statement, mode: Mode) -> list[Effect]:
             writes[target] = scope, []
         scope, entries = writes[target]
         for condition in deciding:
-            scope.trace.decide_rows(origins_of(condition, scope), "filter")
-        rows = (
-            Relation(Field(output_name(cell, scope), origins_of(cell, scope)) for cell in values)
-            if values
-            else scope.row
-        )
+            decide_rows(condition, "filter", scope)
+        rows = fields_of(values, scope) if values else scope.row
         entries += by_position(statement, rows, names or folded_columns(statement, target)).entries
     built = [
         build_write(statement, scope, target, Relation(entries), mode) for target, (scope, entries) in writes.items()

@@ -13,13 +13,13 @@ from dataq_dagster.sql.statements.columns import is_constraint
 from dataq_dagster.sql.statements.copies import write_from_files
 from dataq_dagster.sql.statements.writes import Mode, build_write, by_position, folded_columns
 from dataq_dagster.sql.tokens import Cursor, tokenize
-from dataq_dagster.sql.tracing.expressions import origins_of
+from dataq_dagster.sql.tracing.expressions import decide_rows
 from dataq_dagster.sql.tracing.from_clause import table_relation
 from dataq_dagster.sql.tracing.queries import trace_query
 from dataq_dagster.sql.tracing.relations import Field, Relation, guessed
 from dataq_dagster.sql.tracing.scope import Scope, Source
 
-_TEMPORARY = frozenset({"TEMP", "TEMPORARY", "VOLATILE", "PRIVATE", "CACHE"})
+_TEMPORARY = frozenset({"TEMP", "TEMPORARY", "VOLATILE", "CACHE"})
 _BEFORE_ANOTHER_AS = frozenset({"STORED", "DEFINED", "VERSION", "TIMESTAMP", "SYSTEM_TIME", "APPLY"})
 _TAKE_PARENTHESES = frozenset(
     {"BY", "=", "ON", "TAG", "OPTIONS", "TBLPROPERTIES", "SERDEPROPERTIES", "WITH", "LINEAR", "KEY", "AT", "BEFORE"}
@@ -81,9 +81,8 @@ def _split(cursor: Cursor) -> tuple[Cursor, Cursor]:
 def _declared_columns(header: Cursor) -> list[str]:
     names = [item.identifier() for item in _declarations(header) if not is_constraint(item)]
     if names and (partitions := header.after("PARTITIONED BY")) and partitions.peek() == "(":
-        typed = [
-            item for item in partitions.group().items() if item.peek(1) not in ("", "(")
-        ]  # Hive declares them here.
+        # Hive's syntax declares further columns here, with their types.
+        typed = [item for item in partitions.group().items() if item.peek(1) not in ("", "(")]
         names += [name for item in typed if (name := item.identifier()) not in names]
     return names
 
@@ -141,7 +140,7 @@ def _apply_expectations(header: Cursor, rows: Relation, outer: Scope) -> None:
         if (condition := item.after("EXPECT")) and condition.after("DROP", "ROW") is not None:
             scope = Scope(outer.trace)
             scope.add(Source((), rows))
-            scope.trace.decide_rows(origins_of(parse_expressions(condition.group())[0], scope), "filter")
+            decide_rows(parse_expressions(condition.group())[0], "filter", scope)
 
 
 def _clone(statement: Statement, name: str, original: Cursor, mode: Mode) -> Write:

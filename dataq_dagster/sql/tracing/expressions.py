@@ -51,6 +51,16 @@ def origins_of(expression: exp.Expr, scope: Scope, first_step: Subtype = "identi
     return merged(reversed(found)) if len(found) > 1 else tuple(found)
 
 
+def decide_rows(clause: exp.Expr | None, subtype: Subtype, scope: Scope) -> None:
+    """Note the columns of a clause as indirect sources."""
+    if clause:
+        scope.trace.decide_rows(origins_of(clause, scope), subtype)
+
+
+def fields_of(values: Iterable[exp.Expr], scope: Scope) -> Relation:
+    return Relation(Field(output_name(value, scope), origins_of(value, scope)) for value in values)
+
+
 @cache
 def _role(kind: type[exp.Expr]) -> Literal["reference", "alias", "query", "leaf", "operation"]:
     if issubclass(kind, exp.Column | exp.Star | exp.Parameter):

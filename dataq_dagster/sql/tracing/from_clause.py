@@ -7,29 +7,32 @@ from sqlglot import exp
 from dataq_dagster import identity
 from dataq_dagster.sql.limits import UnreadableError
 from dataq_dagster.sql.locations import named_location
-from dataq_dagster.sql.session import STREAM_COLUMNS
 from dataq_dagster.sql.tokens import tokenize
-from dataq_dagster.sql.tracing.expressions import origins_of
+from dataq_dagster.sql.tracing.expressions import decide_rows, origins_of
 from dataq_dagster.sql.tracing.functions import function_name
 from dataq_dagster.sql.tracing.generators import generated_fields
 from dataq_dagster.sql.tracing.relations import ANYTHING, Field, Origin, Relation, Wildcard, merged
 from dataq_dagster.sql.tracing.reshaping import match_recognize, pivoted
 from dataq_dagster.sql.tracing.scope import Scope, Source, place
 
+_STREAM_COLUMNS = (Field("METADATA$ACTION"), Field("METADATA$ISUPDATE"), Field("METADATA$ROW_ID"))
 _FILE_READERS = frozenset({"READ_FILES", "CLOUD_FILES"})
 
 
-def read_from(node: exp.Expr, scope: Scope, *, joins_only: bool = False) -> None:
+def read_from(node: exp.Expr, scope: Scope) -> None:
     """Add an item, and whatever is joined to it, to `scope`."""
-    if not joins_only:
-        _join(_item(node, scope), None, scope)
+    _join(_item(node, scope), None, scope)
+    read_joins(node, scope)
+
+
+def read_joins(node: exp.Expr, scope: Scope) -> None:
     steps = [*(node.args.get("joins") or ()), *(node.args.get("laterals") or ())]
     steps += [match] if (match := node.args.get("match")) else []
     # The parser keeps the kinds apart, and each may use what was written before it.
     for step in sorted(steps, key=_start) if steps and not isinstance(steps[-1], exp.Join) else steps:
         if isinstance(step, exp.Join):
             right = _item(step.this, scope)
-            read_from(step.this, right, joins_only=True)
+            read_joins(step.this, right)
             _join(right, step, scope)
         elif isinstance(step, exp.MatchRecognize):
             matches = match_recognize(step, scope)
@@ -57,18 +60,16 @@ def table_relation(table: str, scope: Scope) -> Relation:
     columns = scope.trace.session.columns(table) if identity.is_table(table) else None
     if columns is None:
         return Relation([Wildcard() if table.startswith("@") else Wildcard((table,))])
-    return _known_relation(table, tuple(columns), scope.dialect == "databricks")
+    relation = _known_relation(table, tuple(columns), scope.dialect == "databricks")
+    return Relation([*relation.entries, *_STREAM_COLUMNS]) if table in scope.trace.session.streams else relation
 
 
 @lru_cache(maxsize=2048)
 def _known_relation(table: str, columns: tuple[str, ...], ignores_case: bool) -> Relation:
-    return Relation(
-        Field(name.lower() if ignores_case else name, () if name in STREAM_COLUMNS else (Origin(table, name),))
-        for name in columns
-    )
+    return Relation(Field(name.lower() if ignores_case else name, (Origin(table, name),)) for name in columns)
 
 
-def table_parts(node: exp.Table, scope: Scope) -> list[str]:
+def _table_parts(node: exp.Table, scope: Scope) -> list[str]:
     parts = node.parts
     scope.trace.name_places.update(start for part in parts if (start := place(part)) is not None)
     names = [scope.fold(part) for part in parts]
@@ -132,7 +133,7 @@ def _relation(node: exp.Expr, left: Scope) -> tuple[tuple[str, ...], Relation]:
 
 
 def _named(node: exp.Table, scope: Scope) -> tuple[tuple[str, ...], Relation]:
-    parts = table_parts(node, scope)
+    parts = _table_parts(node, scope)
     if len(parts) == 1 and parts[0] in scope.ctes:
         scope.trace.name_places.discard(place(node.this) or -1)
         return (parts[0],), scope.ctes[parts[0]]()
@@ -195,8 +196,7 @@ def _join(right: Scope, join: exp.Expr | None, scope: Scope) -> None:
             scope.trace.decide_rows(first + second, "join")
             keys.append(Field(name, {"FULL": merged(first, second), "RIGHT": second}.get(join.side, first)))
         scope.row = Relation(keys + left_row.without(shared).entries + right.row.without(shared).entries)
-    for condition in (join.args.get("on"), join.args.get("match_condition")):
-        if condition:
-            scope.trace.decide_rows(origins_of(condition, scope), "join")
+    decide_rows(join.args.get("on"), "join", scope)
+    decide_rows(join.args.get("match_condition"), "join", scope)
     if join.kind in ("SEMI", "ANTI"):
         scope.sources, scope.row = left_sources, left_row

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from dataq_dagster.model.vocabulary import Subtype
 from dataq_dagster.sql.limits import UnreadableError
-from dataq_dagster.sql.tracing.expressions import expand_star, is_star, origins_of, output_name
-from dataq_dagster.sql.tracing.from_clause import alias_columns, read_from, values_relation
+from dataq_dagster.sql.tracing.expressions import decide_rows, expand_star, is_star, origins_of, output_name
+from dataq_dagster.sql.tracing.from_clause import alias_columns, read_from, read_joins, values_relation
 from dataq_dagster.sql.tracing.functions import is_aggregate
 from dataq_dagster.sql.tracing.generators import generated_fields, is_generator
 from dataq_dagster.sql.tracing.relations import Entry, Field, Origins, Relation, merged
@@ -121,34 +120,29 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     scope.select = node
     if clause := node.args.get("from_"):
         read_from(clause.this, scope)
-    read_from(node, scope, joins_only=True)
+    read_joins(node, scope)
     if connect := node.args.get("connect"):
         scope.aliases |= dict.fromkeys(_HIERARCHY_COLUMNS, ())
-        _decide(connect.args.get("start"), "filter", scope)
-        _decide(connect.args.get("connect"), "join", scope)
+        decide_rows(connect.args.get("start"), "filter", scope)
+        decide_rows(connect.args.get("connect"), "join", scope)
     for window in node.args.get("windows") or ():
         base = scope.windows.get(scope.fold(window.args["alias"]), []) if window.args.get("alias") else []
         scope.windows[scope.fold(window.this)] = [*base, *window.iter_expressions()]
 
     where_sees_aliases = scope.dialect == "snowflake"
     if not where_sees_aliases:
-        _decide(node.args.get("where"), "filter", scope)
+        decide_rows(node.args.get("where"), "filter", scope)
     items = [_item(item, scope) for item in node.expressions]
     output = Relation(entry for entries in items for entry in entries)
     if where_sees_aliases:
-        _decide(node.args.get("where"), "filter", scope)
+        decide_rows(node.args.get("where"), "filter", scope)
     if group := node.args.get("group"):
         keys = _all_keys(node, items, scope) if group.args.get("all") else _keys(group, output, scope)
         scope.trace.decide_rows(keys, "group_by")
-    _decide(node.args.get("having"), "filter", scope)
-    _decide(node.args.get("qualify"), "filter", scope)
+    decide_rows(node.args.get("having"), "filter", scope)
+    decide_rows(node.args.get("qualify"), "filter", scope)
     _sort(node, output, scope)
     return output
-
-
-def _decide(clause: exp.Expr | None, subtype: Subtype, scope: Scope) -> None:
-    if clause:
-        scope.trace.decide_rows(origins_of(clause, scope), subtype)
 
 
 def _item(node: exp.Expr, scope: Scope) -> Sequence[Entry]:

@@ -236,3 +236,8 @@ create table t as select nth_value(a, 2) from last ignore nulls over (order by b
 -- dialect: databricks
 create table t as from s |> where b > 0 |> select a
 -- expect: S.A > T.A, S.B ~ T
+
+-- == resample keeps its table's columns
+-- dialect: snowflake
+create table t as select a from s resample (using b increment by interval '1 day')
+-- expect: S.A > T.A

@@ -59,7 +59,7 @@ def print_related(answer: Answer[Related], as_json: bool, if_none: str) -> None:
     def print_text() -> None:
         if not answer.rows:
             return say(if_none)
-        rows = [(row.distance, label(row), row.kind, row.confidence, row.reason) for row in answer.rows]
-        return print_table(("steps", "name", "kind", "confidence", "reason"), rows)
+        rows = [(row.distance, label(row), row.kind, row.confidence, row.via.label) for row in answer.rows]
+        return print_table(("steps", "name", "kind", "confidence", "via"), rows)
 
     print_answer(answer.rows, answer.notes, as_json, print_text)

@@ -35,6 +35,8 @@ def read_sql(path: Path) -> SqlFile:
         text = "\0"
     if "\0" in text:
         raise DataQError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    if not text.strip():
+        raise DataQError(f"{path} is empty. If it is meant to change nothing, say so in a comment.")
     return SqlFile(str(path), text.rstrip())
 
 

@@ -15,9 +15,10 @@ from dataq_dagster.catalog.readers import queried_by
 from dataq_dagster.config import Settings
 from dataq_dagster.gate.inputs import read_sql
 from dataq_dagster.gate.proposal import Proposal, Scope, read_proposal
-from dataq_dagster.gate.records import CheckResult, Judgement, Review
+from dataq_dagster.gate.records import CheckResult, Expectation, Judgement, Review
 from dataq_dagster.gate.reviews import apply_reviews
 from dataq_dagster.gate.signs import signs_of
+from dataq_dagster.gate.unseen import unseen
 from dataq_dagster.lineage.coverage import OPEN_CAUSES
 from dataq_dagster.lineage.flow import Writer
 from dataq_dagster.lineage.gate.exposure import Exposure
@@ -63,6 +64,10 @@ def judge(
             if not judgement.obstacles:
                 judgement = _examined(db, settings, judgement, proposal, columns)
                 judgement = apply_reviews(judgement, audit.read_events(store, Review), now)
+                if signs := signs_of(db, proposal.connection.namespace, proposal.outcomes):
+                    audit.append(
+                        store, Expectation(change=judgement.change, at=now, generation=generation, signs=signs)
+                    )
     except DataQError as error:
         return Judgement(change=None, at=now, verdict="could_not_judge", obstacles=(str(error),))
     audit.append(store, judgement)
@@ -90,7 +95,7 @@ def _examined(
         *(finding for exposure in exposures for finding in exposure.findings),
         *(finding for outcome in proposal.outcomes for finding in broken_uses(published, outcome)),
         *worded_findings(proposal.statements, published.marks),
-        *_unseen(proposal, columns),
+        *unseen(proposal, columns),
         *(
             Finding("failed_test", f"The test {test.name} failed.", (f"test {test.name}",))
             for test in judgement.tests
@@ -106,7 +111,6 @@ def _examined(
         findings=_routed(db, settings, findings),
         notes=tuple(dict.fromkeys(notes)),
         edges=tuple(dict.fromkeys(edge for exposure in exposures for edge in exposure.edges)),
-        signs=signs_of(db, published.namespace, proposal.outcomes),
     )
 
 
@@ -130,20 +134,6 @@ def _read_published(db: DuckDBPyConnection, settings: Settings, proposal: Propos
         queried_by=partial(queried_by, db),
         sql_of=sql_of,
     )
-
-
-def _unseen(proposal: Proposal, columns: Columns) -> Iterator[Finding]:
-    """An unknown table may be a restricted one, named from the wrong schema or missing from the inventory."""
-    for outcome in proposal.outcomes:
-        for name in dict.fromkeys(outcome.unknown_tables):
-            ending = f".{identity.split(name)[-1].lower()}"
-            alike = [asset.name for asset in columns if asset.name.lower().endswith(ending)]
-            advice = f" If it means {some(alike)}, name it in full or give --database and --schema." if alike else ""
-            message = f"{name} is not known to {proposal.connection.name}, so what it holds and feeds is not either."
-            yield Finding("unseen", message + advice, (f"table {name}",))
-        for name in outcome.calls:
-            yield Finding("unseen", f"It calls {name}, whose statements are not part of the change.", (f"call {name}",))
-    yield from (Finding("unseen", gap, (f"gap {gap}",)) for gap in proposal.gaps)
 
 
 def _unmatched_patterns(settings: Settings, published: Published) -> Iterator[str]:

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from dataq_dagster import identity
 from dataq_dagster.config import Connection, Settings, SnowflakeConnection
 from dataq_dagster.gate.records import SqlFile
+from dataq_dagster.lineage.gate.outcome import Outcome
 from dataq_dagster.lineage.gate.phrases import Statement
-from dataq_dagster.lineage.gate.rehearsal import Outcome, Rehearsal
+from dataq_dagster.lineage.gate.rehearsal import Rehearsal
 from dataq_dagster.model.effects import Context, Create, Effect, Opaque, Routine, Write
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.model.graph import Asset
@@ -40,6 +41,7 @@ class Proposal(Struct):
     outcomes: list[Outcome] = []
     obstacles: list[str] = []  # what could not be read
     gaps: list[str] = []  # what was read, and needs columns that the catalog lacks
+    assumed_schema: str | None = None  # the default, if neither the user nor the SQL has named it
     recognised: int = 0  # how many of the connection's tables it names
 
     def change_id(self, secret: str) -> str:
@@ -63,7 +65,8 @@ def read_proposal(
         if differs and rival.recognised == best.recognised > 0:
             names = f"{best.connection.name} or {rival.connection.name}"
             raise DataQError(f"The SQL could be meant for {names}. Choose one with --connection.")
-    return best
+    named = scope.schema or any(re.search(rf"\b{best.context.schema}\b", f.sql, re.IGNORECASE) for f in best.scrubbed)
+    return best if named else replace(best, assumed_schema=best.context.schema)
 
 
 def _context(connection: Connection, scope: Scope) -> Context:

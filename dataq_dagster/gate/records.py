@@ -61,7 +61,14 @@ class Judgement(Event, frozen=True):
     tests: tuple[CheckResult, ...] = ()
     rejected_by: str | None = None
     edges: tuple[str, ...] = ()  # the keys of its edges from restricted columns
-    signs: tuple[Sign, ...] = ()
+
+
+class Expectation(Event, frozen=True):
+    """How a change will show once it has run. It is apart from the judgement because every publish reads it."""
+
+    at: datetime
+    generation: str
+    signs: tuple[Sign, ...]
 
 
 class Sighting(Event, frozen=True):

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from dataq_dagster.gate.records import Judgement
-from dataq_dagster.lineage.gate.findings import Finding
+from dataq_dagster.lineage.gate.findings import UNKNOWNS, Finding
 from dataq_dagster.model.wording import counted
 
 SHOWN = 50
-"""Findings in the Markdown, since a comment on a pull request has a size limit."""
+"""Findings in a report for people. A comment on a pull request has a size limit, and JSON has them all."""
 
 _TITLES = {"approved": "Approved", "held": "Held for review", "could_not_judge": "Could not judge"}
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~#!$]")
@@ -34,13 +34,8 @@ def as_text(judgement: Judgement) -> str:
 
 def as_markdown(judgement: Judgement) -> str:
     lines = [f"### DataQ gate: {_TITLES[judgement.verdict].lower()}{_escaped(_heading(judgement))}"]
-    room = SHOWN
     for title, items in _sections(judgement):
-        shown = items[: max(room, 1)]
-        room -= len(shown)
-        lines += ["", f"**{_escaped(title)}**", "", *(f"- {_escaped(item)}" for item in shown)]
-        if more := len(items) - len(shown):
-            lines.append(f"- and {more:,} more, which `dataq gate` lists without `--markdown`")
+        lines += ["", f"**{_escaped(title)}**", "", *(f"- {_escaped(item)}" for item in items)]
     return "\n".join(lines + _footer(judgement, lambda code: f"`{code}`"))
 
 
@@ -52,11 +47,21 @@ def _sections(judgement: Judgement) -> Iterator[tuple[str, list[str]]]:
     sections: dict[str, list[str]] = {"Why:": list(judgement.obstacles)}
     if judgement.rejected_by:
         sections["Why:"].append(f"{judgement.rejected_by} rejected this change.")
-    for finding in sorted(judgement.findings, key=lambda finding: bool(finding.accepted_by)):
+    findings = sorted(judgement.findings, key=lambda finding: (bool(finding.accepted_by), finding.code in UNKNOWNS))
+    for finding in findings[:SHOWN]:
         held_for = f"For {finding.owner}:" if finding.owner else "For any reviewer:"
         title = f"Accepted by {finding.accepted_by}:" if finding.accepted_by else held_for
         sections.setdefault(title, []).append(_described(finding))
     sections["Notes:"] = list(judgement.notes)
+    if rest := findings[SHOWN:]:
+        waiting = sum(not finding.accepted_by for finding in rest)
+        sections["Notes:"].append(
+            f"Not shown: {counted(len(rest), 'more finding')}, {waiting:,} not accepted. --json lists all."
+        )
+    if any(finding.code in UNKNOWNS and not finding.accepted_by for finding in findings):
+        sections["Notes:"].append(
+            "Gaps that were there before this change can be accepted with dataq review --baseline."
+        )
     if judgement.tests:
         statuses = Counter(test.status for test in judgement.tests)
         counts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())

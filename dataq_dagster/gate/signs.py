@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dataq_dagster import identity
 from dataq_dagster.gate.records import Sign
-from dataq_dagster.lineage.gate.rehearsal import Outcome
+from dataq_dagster.lineage.gate.outcome import Outcome
 
 # A stage may be published as its URL, so for a stage any place outside the warehouse will do.
 _LOADS = """

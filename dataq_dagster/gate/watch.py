@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 
 from dataq_dagster.catalog.flow import read_flow
 from dataq_dagster.config import Settings
-from dataq_dagster.gate.records import Judgement, Review, Sighting
+from dataq_dagster.gate.records import Expectation, Review, Sighting
 from dataq_dagster.gate.reviews import in_force
 from dataq_dagster.gate.signs import have_shown
 from dataq_dagster.lineage.flow import Node
@@ -67,7 +67,7 @@ def _record_sightings(store: Store, db: DuckDBPyConnection, now: datetime) -> No
     [(generation,)] = db.execute("select id from generation").fetchall()
     seen = {sighting.change for sighting in audit.read_events(store, Sighting)}
     # The first judgement of a change knows how things stood before it could have run.
-    first = {j.change: j for j in reversed(audit.read_events(store, Judgement)) if j.signs and now - j.at < WATCHED_FOR}
-    for change, judgement in first.items():
-        if change not in seen and judgement.generation != generation and have_shown(db, judgement.signs):
+    first = {e.change: e for e in reversed(audit.read_events(store, Expectation)) if now - e.at < WATCHED_FOR}
+    for change, expected in first.items():
+        if change not in seen and expected.generation != generation and have_shown(db, expected.signs):
             audit.append(store, Sighting(change=change, at=now, generation=generation))

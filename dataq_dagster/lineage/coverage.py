@@ -1,10 +1,9 @@
 """How much is known of where a column comes from."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from dataq_dagster.lineage.flow import Flow, Writer
+from dataq_dagster.lineage.flow import Flow, Node, Writer
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.model.vocabulary import Confidence
 
@@ -29,27 +28,34 @@ def classify(flow: Flow, asset: Asset, columns: Sequence[str]) -> Iterator[Class
     for writer in sorted(writers, key=lambda writer: (writer.may_read_anything, writer.id)):
         hiders.update(dict.fromkeys(flow.hidden(writer) or (), writer))
 
-    # An input that several writers report is as sure as the surest of them.
-    inputs: dict[str, dict[object, bool]] = defaultdict(dict)
-    for writer in filter(flow.shows, writers):
-        fed = set()
-        for use in writer.uses:
-            if use.target_column:
-                fed.add(use.target_column)
-                sure = inputs[use.target_column]
-                sure[use.source] = sure.get(use.source) or use.confidence == "verified"
-        for column in writer.traced - fed:
-            inputs[column][None] = inputs[column].get(None) or writer.confidence == "verified"
-
+    shown = list(filter(flow.shows, writers))
+    known = set().union(*(writer.traced for writer in shown))
+    doubted = _doubted(shown)
     for column in columns:
         if hider := hiders.get(column):
             yield Classed(column, "opaque", *why_hidden(hider), hider.id)
-        elif column not in inputs:
+        elif column not in known:
             yield Classed(column, "opaque", "no_writer", "no known writer")
-        elif all(inputs[column].values()):
+        elif column not in doubted:
             yield Classed(column, "verified")
         else:
             yield Classed(column, "inferred", reason="from SQL not seen to run, or resolved by a guess")
+
+
+def _doubted(writers: list[Writer]) -> set[str | None]:
+    """The columns with an input, or a constant, that no writer has verified."""
+    if all(
+        writer.confidence == "verified" and all(use.confidence == "verified" for use in writer.uses)
+        for writer in writers
+    ):
+        return set()
+    inputs: list[tuple[str | None, Node | None, Confidence]] = []
+    for writer in writers:
+        inputs += [(use.target_column, use.source, use.confidence) for use in writer.uses]
+        constants = writer.traced.difference(use.target_column for use in writer.uses)
+        inputs += [(column, None, writer.confidence) for column in constants]
+    verified = {(column, source) for column, source, confidence in inputs if confidence == "verified"}
+    return {column for column, source, _ in inputs if (column, source) not in verified}
 
 
 def why_hidden(writer: Writer) -> tuple[Cause, str]:

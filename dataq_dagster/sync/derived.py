@@ -40,7 +40,11 @@ def _coverage(flow: Flow, inventory: Columns, settings: Settings) -> Iterator[Ro
 
 def _contracts(columns: Columns, settings: Settings) -> Iterator[Row]:
     any_contract = NamePatterns(contract.column for contract in settings.contracts)
-    covered = {asset: found for asset in columns if (found := any_contract.columns(asset.name, columns[asset]))}
+    covered = {
+        asset: found
+        for asset in columns
+        if settings.contracts and (found := any_contract.columns(asset.name, columns[asset]))
+    }
     for contract in settings.contracts:
         pattern = NamePatterns([contract.column])
         for asset, names in covered.items():

@@ -32,7 +32,6 @@ def synced(tmp_path_factory):
 
 
 HARMLESS = [
-    "",
     "-- only a comment",
     "select email from customer",
     "create view mart.v as select country, total from mart.revenue",
@@ -54,6 +53,7 @@ HARMLESS = [
     "grant select on table mart.revenue to role analyst",
     "drop table if exists never_made",
     "drop view mart.top",
+    "create schema labs; drop table if exists labs.trial; create table labs.trial (id int)",
     "drop table mart.reach_old; create table mart.reach_old (people int)",
     "delete from customer where email = 'a@example.com'",
     "copy into @exports from mart.revenue",
@@ -168,6 +168,7 @@ HELD = {
 }
 
 UNREADABLE = [
+    "\n",
     "this is not sql",
     "create table t as selec email frm customer",
     "select 1; insert into fact select (",
@@ -207,3 +208,8 @@ def test_later_files_see_what_earlier_files_leave(synced):
 def test_short_names_are_in_public_unless_a_schema_is_given(synced):
     assert gate(synced, "create table t as select id from customer", options=()) == (1, {"unseen"})
     assert gate(synced, "create table t as select id from core.customer", options=()) == (0, set())
+
+
+def test_short_name_that_may_mean_a_table_in_another_schema_is_held(synced):
+    assert gate(synced, "create or replace table revenue as select id from core.fact", options=()) == (1, {"unseen"})
+    assert gate(synced, "create table public.revenue as select id from core.fact", options=()) == (0, set())

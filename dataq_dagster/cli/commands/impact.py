@@ -1,5 +1,7 @@
+import sys
 from collections import Counter
 from datetime import datetime
+from itertools import groupby
 from pathlib import Path
 
 import click
@@ -9,9 +11,15 @@ from dataq_dagster.catalog.questions import Affected, impact
 from dataq_dagster.catalog.readers import READER_DAYS
 from dataq_dagster.cli.asking import all_option, as_of_option, label, print_answer, published, subject_named
 from dataq_dagster.cli.options import config_option, json_option
-from dataq_dagster.cli.output import print_table, say
+from dataq_dagster.cli.output import cell_text, print_table, say
 from dataq_dagster.lineage.flow import Node
 from dataq_dagster.model.wording import counted, some
+
+_HEADINGS = {
+    "direct": "Direct: its values reach",
+    "indirect": "Indirect: it decides the rows of",
+    "opaque": "Opaque: through something that DataQ cannot see into, it may reach",
+}
 
 
 @click.command("impact")
@@ -43,13 +51,12 @@ def _print(subject: Subject, rows: list[Affected], paths: bool) -> None:
     if not rows:
         say(f"No known load, view or DELETE uses {subject.label}.")
         return
-    print_table(
-        ("kind", "affected", "contract", "path" if paths else "reason"),
-        [
-            (_kind(row), _name(row), row.contracts or "none", " > ".join(row.path) if paths else row.reason)
-            for row in rows
-        ],
-    )
+    described = [(row, " > ".join(row.path) if paths else row.reason) for row in rows]
+    if sys.stdout.isatty():
+        _print_by_kind(described)
+    else:
+        cells = [(row.kind, label(row), row.confidence, row.restricted, row.contracts, how) for row, how in described]
+        print_table(("kind", "affected", "confidence", "restricted", "contracts", "path" if paths else "reason"), cells)
     tables = {Node(row.namespace, row.name).label: row for row in rows}
     protected = {label(row): bool(row.contracts) for row in rows if row.column}
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(row.kind for row in rows).items())
@@ -61,9 +68,11 @@ def _print(subject: Subject, rows: list[Affected], paths: bool) -> None:
         print_table(("table", "owner", f"read in the last {READER_DAYS} days by"), people)
 
 
-def _kind(row: Affected) -> str:
-    return f"{row.kind} (inferred)" if row.confidence == "inferred" else row.kind
-
-
-def _name(row: Affected) -> str:
-    return f"{label(row)} (restricted)" if row.restricted else label(row)
+def _print_by_kind(described: list[tuple[Affected, str]]) -> None:
+    """Names and reasons are too long to share a terminal's line."""
+    for kind, group in groupby(described, key=lambda item: item[0].kind):
+        say(_HEADINGS[kind])
+        for row, how in group:
+            facts = [f"contract: {', '.join(row.contracts)}" if row.contracts else "no contract"]
+            facts += ["restricted"] * row.restricted + ["inferred"] * (row.confidence == "inferred")
+            say(f"  {cell_text(label(row))}  ({'; '.join(facts)})\n      {cell_text(how)}")

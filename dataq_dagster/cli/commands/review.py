@@ -13,6 +13,7 @@ from dataq_dagster.gate.history import latest_judgement
 from dataq_dagster.gate.judge import judge
 from dataq_dagster.gate.proposal import Scope
 from dataq_dagster.gate.records import Judgement
+from dataq_dagster.gate.report import SHOWN
 from dataq_dagster.gate.reviews import Ruling, review_baseline, review_change
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.store.layout import Store
@@ -77,8 +78,10 @@ def command(
         print_json({field: value for field, value in asdict(review).items() if field != "keys"})
         return
     say(f"{review.reviewer} {done}" + (f", until {cell_text(review.expires_at)} UTC." if review.expires_at else "."))
-    for detail in details:
+    for detail in details[:SHOWN]:
         say(f"  - {cell_text(detail)}")
+    if details[SHOWN:]:
+        say(f"  and {len(details) - SHOWN:,} more, which `dataq audit {review.change}` lists.")
 
 
 def _judgement(settings: Settings, change: tuple[str, ...], scope: Scope, now: datetime) -> Judgement:

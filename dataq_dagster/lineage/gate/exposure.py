@@ -8,8 +8,8 @@ from typing import NamedTuple
 from dataq_dagster import identity
 from dataq_dagster.lineage.flow import Node, Writer
 from dataq_dagster.lineage.gate.findings import Finding, edge_keys, key, unknowns_below, without_writer
+from dataq_dagster.lineage.gate.outcome import Outcome
 from dataq_dagster.lineage.gate.published import Published
-from dataq_dagster.lineage.gate.rehearsal import Outcome
 from dataq_dagster.lineage.restricted import Mark
 from dataq_dagster.model.effects import ColumnEdge, Write
 

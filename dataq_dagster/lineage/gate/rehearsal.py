@@ -1,40 +1,15 @@
-"""What proposed statements would leave behind, once their renames, swaps and short-lived tables are played out."""
+"""Playing out a change's renames, swaps and short-lived tables, to learn what it would leave behind."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dataq_dagster import identity
 from dataq_dagster.lineage.compose import pass_through
+from dataq_dagster.lineage.gate.outcome import Outcome
 from dataq_dagster.model import effects
 from dataq_dagster.model.effects import ColumnEdge, Effect, Read, Write
-
-Place = tuple[str, str | None]
-"""A table's name, and one of its columns or None for the whole table."""
-
-
-class Outcome(Struct):
-    """Sources, and what is lost, go by their published names. Targets go by the names that they end with."""
-
-    writes: list[Write] = []
-    reads: list[Read] = []
-    added: list[Place] = []
-    lost: list[Place] = []  # dropped, renamed, or missing from what takes the table's place
-    dropped: list[str] = []  # the tables that are certain to be gone
-    renamed: list[tuple[Place, Place]] = []
-    retyped: list[Place] = []
-    emptied: list[str] = []
-    unknown_tables: list[str] = []
-    calls: list[str] = []  # of procedures that the change does not define
-
-    def tables(self) -> set[str]:
-        """Every table that it writes, reads or alters."""
-        places = [*self.lost, *self.retyped, *(place for pair in self.renamed for place in pair)]
-        names = [name for write in self.writes for name in (write.target, *write.sources)]
-        names += [read.deletes_from for read in self.reads if read.deletes_from]
-        return {*names, *self.emptied, *(name for name, _ in places)}
 
 
 @dataclass(eq=False)
@@ -101,18 +76,12 @@ class Rehearsal:
     def _play_data(self, effect: Effect) -> None:
         match effect:
             case Write():
-                self._so_far.writes.append(
-                    _relabelled(effect, {n: self._find(n).key for n in (effect.target, *effect.sources)})
-                )
+                keys = {name: self._find(name).key for name in (effect.target, *effect.sources)}
+                self._so_far.writes.append(_relabelled(effect, keys))
             case Read():
-                keys = {
-                    name: table.key
-                    for name in effect.tables
-                    if (table := self._live.get(self._streams.get(name, name)))
-                }
-                columns = tuple((keys.get(name, name), column) for name, column in effect.columns)
-                target = effect.deletes_from and self._find(effect.deletes_from).key
-                self._so_far.reads.append(Read(tuple(keys.values()), columns, target))
+                columns = tuple((self._streams.get(name, name), column) for name, column in effect.columns)
+                target = effect.deletes_from and self._find(effect.deletes_from).name
+                self._so_far.reads.append(Read(effect.tables, columns, target))
             case effects.Empty(name=name):
                 self._so_far.emptied.append(self._find(name).key)
             case effects.AlterColumns():
@@ -214,10 +183,7 @@ class Rehearsal:
         if table := self._vacate(name):
             self._dropped[name] = table
         elif identity.is_table(name) and not self._streams.pop(name, None):
-            # `DROP TABLE IF EXISTS scratch` is routine, but in an unknown schema it may be a real table, misplaced.
-            schema = identity.split(name)[:-1]
-            if not any(table.startswith(f"{identity.join(*schema)}.") for table in self._by_key) or len(schema) < 2:
-                self._so_far.unknown_tables.append(name)
+            self._so_far.unknown_drops.append(name)
 
     def _vacate(self, name: str) -> _Table | None:
         self.recognised |= self._published.keys() & {name}

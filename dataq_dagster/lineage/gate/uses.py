@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from dataq_dagster.lineage.flow import Node, Writer
 from dataq_dagster.lineage.gate.findings import Finding, key, unknown_hop
+from dataq_dagster.lineage.gate.outcome import Outcome
 from dataq_dagster.lineage.gate.published import Published
-from dataq_dagster.lineage.gate.rehearsal import Outcome
 from dataq_dagster.model.effects import Write
 from dataq_dagster.model.wording import some
 

@@ -1,0 +1,31 @@
+"""What proposed statements would leave behind."""
+
+from msgspec import Struct
+
+from dataq_dagster.model.effects import Read, Write
+
+Place = tuple[str, str | None]
+"""A table's name, and one of its columns or None for the whole table."""
+
+
+class Outcome(Struct):
+    """Sources, and what is lost, go by their published names. Targets go by the names that they end with."""
+
+    writes: list[Write] = []
+    reads: list[Read] = []
+    added: list[Place] = []
+    lost: list[Place] = []  # dropped, renamed, or missing from what takes the table's place
+    dropped: list[str] = []  # the tables that are certain to be gone
+    renamed: list[tuple[Place, Place]] = []
+    retyped: list[Place] = []
+    emptied: list[str] = []
+    unknown_tables: list[str] = []
+    unknown_drops: list[str] = []
+    calls: list[str] = []  # of procedures that the change does not define
+
+    def tables(self) -> set[str]:
+        """Every table that it writes, reads or alters."""
+        places = [*self.lost, *self.retyped, *(place for pair in self.renamed for place in pair)]
+        names = [name for write in self.writes for name in (write.target, *write.sources)]
+        names += [read.deletes_from for read in self.reads if read.deletes_from]
+        return {*names, *self.emptied, *(name for name, _ in places)}

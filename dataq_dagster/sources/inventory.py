@@ -21,20 +21,21 @@ def define_inventory(scratch: Scratch, connection: Connection, warehouse: Wareho
 
 
 def read_inventory(scratch: Scratch, connection: Connection) -> Inventory:
-    listed = any(view.name == "tables" for view in scratch.supplied)
-    if not listed:
+    tables = next((view for view in scratch.supplied if view.name == "tables"), None)
+    whole = tables is not None and not scratch.rejected[tables]  # A rejected row must not pass for a dropped table.
+    if tables is None:
         scratch.db.execute("create or replace view enumerated as from implied_tables")
     count = scratch.value("select count(*) from enumerated")
     decode = msgspec.json.Decoder(Table).decode
     return Inventory(
         tables=tuple(decode(table) for (table,) in scratch.rows("from table_records")),
-        visible=count if listed else None,
+        visible=count if whole else None,
         definitions=tuple(Definition(*row) for row in scratch.rows("from definitions order by all")),
         streams=dict(scratch.rows("from stream_tables order by all")),
         stages={name: _stage_folder(url) for name, url in scratch.rows("from stage_urls order by all")},
         tags=tuple(Tag(*row) for row in scratch.rows("select distinct * from tags order by all")),
         dependencies=tuple(Dependency(*row) for row in scratch.rows("from dependencies order by all")),
-        notes=(*scratch.notes, *_count_notes(scratch, connection, count, listed)),
+        notes=(*scratch.notes, *_count_notes(scratch, connection, count, whole)),
     )
 
 
@@ -43,8 +44,8 @@ def _stage_folder(url: str) -> str:
     return identity.location(url.partition("?")[0] + "/")
 
 
-def _count_notes(scratch: Scratch, connection: Connection, count: int, listed: bool) -> list[Note]:
-    if not listed and count > connection.max_tables:
+def _count_notes(scratch: Scratch, connection: Connection, count: int, whole: bool) -> list[Note]:
+    if not whole and count > connection.max_tables:
         return [Note("max_tables", f"Kept {connection.max_tables:,} of {count:,} tables. Raise `max_tables`.")]
     if count == 0 and connection.type == "snowflake":
         others = scratch.value("select as_set(list(table_catalog)) from tables")

@@ -106,7 +106,7 @@ class _Doctor:
 
 def _table_count(inventory: Inventory) -> Check:
     if inventory.visible is None:
-        return Check("inventory", "warning", "no `tables` file, so the log's DDL supplies the tables")
+        return Check("inventory", "warning", "no whole `tables` file, so only the log shows what was dropped")
     if inventory.truncated:
         kept = f"{len(inventory.tables):,} of {inventory.visible:,}"
         return Check("inventory", "warning", f"only {kept} tables are kept; raise `max_tables`")

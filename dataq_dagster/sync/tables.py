@@ -46,7 +46,7 @@ def live_tables(connections: Sequence[Connection], pattern: str | None) -> Listi
         listing.tables += _matching(found, pattern)
         listing.warnings += [f"{connection.name}: {note.message}" for note in inventory.notes]
         if inventory.visible is None:
-            listing.warnings.append(f"{connection.name}: the export has no `tables` file.")
+            listing.warnings.append(f"{connection.name}: the export has no whole `tables` file.")
         if inventory.truncated:
             kept = f"{len(inventory.tables):,} of {inventory.visible:,}"
             listing.warnings.append(f"{connection.name}: only the first {kept} tables are kept. Raise `max_tables`.")

@@ -250,3 +250,8 @@ def test_a_count_is_the_same_however_a_spreadsheet_shows_it(export):
     rows = [[f"q{n}", *ROWS[1][1:], count] for n, count in enumerate(counts)]
     log = log_of(export(as_csv(rows, [*HEADER, "ROWS_INSERTED"])))
     assert [row["rows_written"] for row in log.rows.values()] == [12345] * 6
+
+
+def test_a_list_of_tables_with_a_rejected_row_is_not_taken_for_whole(export):
+    inventory = inventory_of(export({"tables.csv": "TABLE_SCHEMA,TABLE_NAME,COMMENT\nCORE,A,fine\nCORE,B,one, two\n"}))
+    assert ([table.name for table in inventory.tables], inventory.visible) == (["DW.CORE.A"], None)

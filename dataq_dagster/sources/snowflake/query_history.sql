@@ -22,7 +22,8 @@ select
     ) as rows_written,
     or_redacted(query_text) as text,
     -- Snowflake cuts the text at 100,000 characters and does not say so. Reading a CSV file shortens its line ends.
-    was_cut(query_text, length(query_text) >= 100000 or length(replace(query_text, e'\n', e'\r\n')) = 100000) as truncated,
+    was_cut(query_text, length(query_text) >= 100000 or length(replace(query_text, e'\n', e'\r\n')) = 100000)
+        as truncated,
     null::varchar as routine_kind,
     null::varchar as routine_id,
     null::varchar as routine_name,

@@ -3,7 +3,9 @@ create table uses as
 with commands as (
     select session_id, start_time, regexp_extract(
         lower(replace(statement_text, '`', '')),
-        '(?s)^(?:\s|/\*.*?\*/|--[^\n]*)*(?:use\s+(?:(catalog)\s+|schema\s+|database\s+)?|set\s+(catalog)\s+)''?(?:([\w-]+)\.)?([\w-]+)''?[\s;]*$',
+        '(?s)^(?:\s|/\*.*?\*/|--[^\n]*)*'  -- any comments
+            || '(?:use\s+(?:(catalog)\s+|schema\s+|database\s+)?|set\s+(catalog)\s+)'
+            || '''?(?:([\w-]+)\.)?([\w-]+)''?[\s;]*$',
         ['used', 'assigned', 'qualifier', 'name']
     ) as said
     from query_history
@@ -67,6 +69,7 @@ select
     written_rows as rows_written,
     or_redacted(statement_text) as text,
     -- No column says that a text was cut, and no limit is stated. A long text that trails off is taken to be.
-    was_cut(statement_text, regexp_matches(statement_text[-40:], '(?i)(\.\.\.|truncated.?|more bytes.?)$')) as truncated,
+    was_cut(statement_text, regexp_matches(statement_text[-40:], '(?i)(\.\.\.|truncated.?|more bytes.?)$'))
+        as truncated,
     reported
 from joined;

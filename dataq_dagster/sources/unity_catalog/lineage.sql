@@ -144,7 +144,10 @@ written_out as (
     select facts, fact, list(
         {source: source, source_column: source_column, target_column: target_column} order by number
     ) filter (number is not null) as columns
-    from (select facts, fact, unnest(list_append(fact.numbers, null)) as number from different, unnest(facts) as _(fact))
+    from (
+        select facts, fact, unnest(list_append(fact.numbers, null)) as number  -- the null keeps a fact with no columns
+        from different, unnest(facts) as _(fact)
+    )
     left join column_pairs using (number)
     group by facts, fact
 )

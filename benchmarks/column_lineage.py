@@ -1,5 +1,6 @@
 """The cost of `analyze` on large analytical queries, against sqlglot's own parse and qualify."""
 
+import resource
 import time
 from collections.abc import Callable
 
@@ -48,13 +49,19 @@ QUERIES = {
 }
 
 
+def cpu_seconds() -> float:
+    """Children count, since an unusual statement is read in a process of its own."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def seconds(action: Callable[[], object]) -> float:
-    """The best of several runs by the clock, since a large statement is read in a child process."""
+    """The best of several runs."""
     timings = []
     for _ in range(ROUNDS):
-        start = time.perf_counter()
+        start = cpu_seconds()
         action()
-        timings.append(time.perf_counter() - start)
+        timings.append(cpu_seconds() - start)
     return min(timings)
 
 

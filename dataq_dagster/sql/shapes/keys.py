@@ -27,7 +27,7 @@ def shape_key_sql(column: str, dialect: Dialect) -> str:
     pieces = f"regexp_split_to_array({marked}, {literal(_plain_pattern(dialect))})"
     plain = f"pieces[-1] <> '' and not contains({column}, {literal(_MARK)})"
     careful = f"""case when regexp_matches({column}, {literal(_deciding_pattern(dialect))}) then hash({column}, 1)
-        else hash(regexp_replace({column}, {literal(_careful_pattern(dialect))}, '\\1\\2\\3\\4''', 'g'), 2) end"""
+        else hash(regexp_replace({column}, {literal(_careful_pattern(dialect))}, '''\\1\\2\\3\\4''', 'g'), 2) end"""
     return f"list_transform([{pieces}], lambda pieces: if({plain}, hash(pieces), {careful}))[1]"
 
 
@@ -87,7 +87,7 @@ def _plain_pattern(dialect: Dialect) -> str:
     literals = rf"\b\s+in\s*\({_literal_list(dialect)}|{_string(dialect)}|\b{NUMBER[dialect]}"
     not_plain = [
         _deciding_strings(dialect),
-        rf"\bby\b(?:\s*\d|[^(){quotes}]*(?:[({quotes}]|,\s*\d))|\bstack\b",  # a number may be a position
+        rf"\bby\b(?:\s*\d|[^(){quotes}]*(?:[(\[{quotes}]|,\s*\d))|\bstack\b",  # a number may be a position
         rf"\B{name}(?:[^a-z_]|\w*[^\w{name}])",  # a quoted name is not stepped over, so it must be one word
         rf"(?:[^\w{name}]|{first_comments}|{literals})\w+{name}|\w{name}[\w{name}]",  # a quote opens after a word
         rf"\b\w+[{quotes}]|\b\d[\d.]*(?:[a-z_]|\s+in\b)",  # a literal touches a word
@@ -98,7 +98,7 @@ def _plain_pattern(dialect: Dialect) -> str:
 
 
 def _careful_pattern(dialect: Dialect) -> str:
-    """Each match is replaced by its groups and a quote."""
+    """Each match is replaced by its groups between two quotes."""
     quote = NAME_QUOTE[dialect]
     position = rf"(?:\bby|[,(]){_gap(dialect)}{POSITION}(?:\.\d|e[+-]?\d|\w)*"
     stays = rf"{quote}[^{quote}]*{quote}?|(?:\$|[^\x00-\x7f])[\w$.]*|{position}"

@@ -49,8 +49,8 @@ def literal_roles(tokens: Tokens) -> Iterator[tuple[int, Role]]:
             pivot = bracket.holds_pivot_values or (previous == "IN" and bracket.opener == "PIVOT")
             brackets.append(_Bracket(previous, takes_positions=positions, holds_pivot_values=pivot))
         elif word == ")" or word == "]":
-            if len(brackets) > 1:
-                brackets.pop()
+            brackets.pop()
+            brackets = brackets or [_Bracket()]
         elif word == "BY":
             bracket.takes_positions = previous in ("GROUP", "ORDER", "SORT")
         elif word in _CLAUSES:

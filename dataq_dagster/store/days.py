@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -44,29 +43,21 @@ SHAPE = pa.schema(
 """Filled in on one row of each shape in a file, where `cut` is not null, so that a file stands alone and stays small."""
 
 
-def merged(db: duckdb.DuckDBPyConnection, rows: pa.Table, shapes: str, earlier: Path | None) -> pa.Table:
-    """`rows` joined with an earlier file's. Of rows with one query id the last wins. `shapes` names a table of texts."""
+def merged(rows: pa.Table, texts: pa.Table, earlier: Path | None) -> pa.Table:
+    """`rows` with an earlier file's, where the last of one query id wins. `texts` has `shape` and `SHAPE`'s columns."""
+    rows = rows.cast(ROW)
     if earlier:
         old = pq.read_table(earlier)
-        db.register("old", old)
-        rows = pa.concat_tables([old.select(ROW.names).cast(ROW), rows.cast(ROW)])
-        shapes = f"""(
-            select shape, {_listed(SHAPE)} from old where cut is not null
-            union all select shape, {_listed(SHAPE)} from {shapes} anti join old using (shape)
-        )"""
-    numbered = rows.append_column("position", pa.arange(0, len(rows)))
-    latest = numbered.group_by("query_id", use_threads=False).aggregate([("position", "max")])
-    if len(latest) < len(rows):
+        rows = pa.concat_tables([old.select(ROW.names).cast(ROW), rows])
+        texts = pa.concat_tables([old.filter(pc.is_valid(old["cut"])).select(texts.column_names), texts])
+    if len(pc.unique(rows["query_id"])) < len(rows):
+        numbered = rows.append_column("position", pa.arange(0, len(rows)))
+        latest = numbered.group_by("query_id", use_threads=False).aggregate([("position", "max")])
         rows = rows.take(latest["position_max"])
-    rows = rows.sort_by([("ended_at", "ascending"), ("query_id", "ascending")])
-    db.register("day", rows.select(["shape"]).append_column("position", pa.arange(0, len(rows))))
-    texts = db.sql(
-        f"""select {_listed(SHAPE)} from day left join (
-            select position, {_listed(SHAPE)}
-            from (select shape, min(position) as position from day group by shape) join {shapes} using (shape)
-        ) using (position) order by position"""
-    ).to_arrow_table()
-    return pa.table([*rows.cast(ROW).columns, *texts.cast(SHAPE).columns], schema=pa.unify_schemas([ROW, SHAPE]))
+    rows = rows.sort_by([("query_only", "ascending"), ("ended_at", "ascending"), ("query_id", "ascending")])
+    is_first = pc.equal(pc.index_in(rows["shape"], rows["shape"]), pa.arange(0, len(rows)))
+    described = texts.select(SHAPE.names).take(pc.if_else(is_first, pc.index_in(rows["shape"], texts["shape"]), None))
+    return pa.table([*rows.columns, *described.cast(SHAPE).columns], schema=pa.unify_schemas([ROW, SHAPE]))
 
 
 def write(path: Path, table: pa.Table, compacted: dict[str, int] | None = None) -> None:
@@ -75,14 +66,18 @@ def write(path: Path, table: pa.Table, compacted: dict[str, int] | None = None) 
         table = table.replace_schema_metadata({"compacted": json.dumps(compacted, sort_keys=True)})
     buffer = pa.BufferOutputStream()
     plain = ("query_id", "started_at", "ended_at", "session_id", "sql")
-    pq.write_table(
-        table,
+    with pq.ParquetWriter(
         buffer,
+        table.schema,
         compression="zstd",
         write_page_checksum=True,
-        write_statistics=["ended_at", "query_only", "cut"],
+        write_statistics=["query_only"],
         use_dictionary=[name for name in table.column_names if name not in plain],
-    )
+    ) as writer:
+        # The few rows that the replay needs come first, in row groups of their own, so that it can skip the queries.
+        events = table["query_only"].combine_chunks().false_count
+        for part in filter(len, (table.slice(0, events), table.slice(events))):
+            writer.write_table(part)
     content = buffer.getvalue().to_pybytes()
     if not path.exists() or path.read_bytes() != content:
         write_whole(path, content)
@@ -132,7 +127,3 @@ def log_end(landing: Landing) -> datetime | None:
 
 def paths_sql(paths: Iterable[Path]) -> str:
     return "[" + ", ".join(map(literal, paths)) + "]"
-
-
-def _listed(schema: pa.Schema) -> str:
-    return ", ".join(f'"{name}"' for name in schema.names)

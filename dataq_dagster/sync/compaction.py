@@ -46,8 +46,10 @@ def _compact(store: Store, member: Member, account: list[Member], old: list[date
             "kept", pa.table([pa.array(kept, pa.string()), pa.array(kept.values(), pa.int64())], ["query_id", "gap"])
         )
         rows = db.sql("select log.* replace (kept.gap as gap) from log join kept using (query_id)").to_arrow_table()
-        texts = "(select distinct on (shape) * from landed where cut is not null order by shape, sql)"
-        table = days.merged(db, rows.select(days.ROW.names), texts, None)
+        texts = db.sql(
+            "select distinct on (shape) * from landed where cut is not null order by shape, sql"
+        ).to_arrow_table()
+    table = days.merged(rows.select(days.ROW.names), texts, None)
     days.write(landing.archive, table, {str(day): count for day, count in counts.items()})
     for path in paths:
         path.unlink()

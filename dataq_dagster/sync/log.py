@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 from msgspec.structs import replace
 
 from dataq_dagster.config import Connection, Settings
@@ -127,11 +129,11 @@ class _Extraction:
             self.rows += staging.rows
             if not staging.changed:
                 return staging.parts
-            staging.finish()
+            land_day = partial(self._land_day, db, staging.text_table())
             with self.landing.writing("log"), ThreadPoolExecutor(_DAY_WRITERS) as writers:
                 self.damaged = damaged_files(self.landing)
                 changed = sorted(staging.changed)
-                self.landed |= zip(changed, writers.map(lambda day: self._land_day(db, day), changed), strict=True)
+                self.landed |= zip(changed, writers.map(land_day, changed), strict=True)
                 damaged_files(self.landing, just_written=map(self.landing.day_file, changed))
         readings = Readings(self.store)
         texts = staging.texts
@@ -139,12 +141,12 @@ class _Extraction:
         self.parsed += readings.parsed
         return staging.parts
 
-    def _land_day(self, db: duckdb.DuckDBPyConnection, day: date) -> int:
+    def _land_day(self, db: duckdb.DuckDBPyConnection, texts: pa.Table, day: date) -> int:
         path, window = self.landing.day_file(day), Window.of_days(day, day)
         with db.cursor() as cursor:
             rows = cursor.sql(f"from staged where ended_at >= '{window.start}' and ended_at < '{window.end}'")
             earlier = path if path.exists() and path not in self.damaged else None
-            table = days.merged(cursor, rows.to_arrow_table(), "shapes", earlier)
+            table = days.merged(rows.to_arrow_table(), texts, earlier)
         days.write(path, table)
         return len(table)
 

@@ -51,14 +51,14 @@ class Staging:
         self._register(batch.append_column("position", pa.arange(0, len(batch))))
         keyed = self._db.sql(self._select, params=self._parameters).to_arrow_table()
 
-        firsts = keyed.group_by("key", use_threads=False).aggregate([("position", "min")])
-        keys = firsts["key"].to_pylist()
-        positions = zip(keys, firsts["position_min"].to_pylist(), strict=True)
+        distinct = pc.unique(keyed["key"])
+        keys = distinct.to_pylist()
+        positions = zip(keys, keyed["position"].take(pc.index_in(distinct, keyed["key"])).to_pylist(), strict=True)
         if new := {key: position for key, position in positions if key not in self._shapes}:
             samples = batch.select(_SAMPLE_COLUMNS).take(list(new.values()))
             self._learn(list(new), list(zip(*samples.to_pydict().values(), strict=True)))
 
-        which = pc.index_in(keyed["key"], firsts["key"])
+        which = pc.index_in(keyed["key"], distinct)
         shapes, query_only = zip(*(self._shapes[key] for key in keys), strict=True)
         added = {
             "shape": pa.array(shapes, pa.uint64()).take(which),
@@ -71,8 +71,8 @@ class Staging:
         )
         self._db.execute("create table if not exists staged as from keyed limit 0; insert into staged from keyed")
 
-    def finish(self) -> None:
-        """Make the `shapes` table, from which days take their texts."""
+    def text_table(self) -> pa.Table:
+        """From which each day takes the texts of its shapes."""
         texts = self.texts.values()
         columns = {
             "shape": pa.array(self.texts, pa.uint64()),
@@ -82,8 +82,7 @@ class Staging:
             "reported": pa.array([text.reported for text in texts], pa.string()),
             "cut": pa.array([text.cut for text in texts], pa.bool_()),
         }
-        self._db.register("texts", pa.table(columns))
-        self._db.execute("create table shapes as from texts")
+        return pa.table(columns)
 
     def _register(self, batch: pa.RecordBatch) -> None:
         slices = [batch.slice(start, _SLICE) for start in range(0, len(batch), _SLICE)]

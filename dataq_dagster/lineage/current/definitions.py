@@ -213,4 +213,7 @@ def _ended(load: Load, ending: Span) -> Load:
 
 def end_spans(spans: tuple[Span, ...], ending: Span) -> tuple[Span, ...]:
     """Close whichever span is open, for the reason and at the end of `ending`."""
-    return tuple(found if found.end else replace(ending, start=found.start) for found in spans)
+    return tuple(
+        found if found.end else replace(ending, start=found.start, end=max(filter(None, (found.start, ending.end))))
+        for found in spans
+    )

@@ -9,6 +9,7 @@ from dataq_dagster.config import Connection
 from dataq_dagster.config.connections import Exclusions
 from dataq_dagster.lineage.current.plans import Plan
 from dataq_dagster.model.effects import Write
+from dataq_dagster.model.graph import WRITTEN_BY
 
 _BACKUP = re.compile(r"(?<![a-z])(backup|bkp|bak|bkup|bckp)(?![a-z])", re.IGNORECASE)
 _KNOWN_BY_ROLE = ("ataccama",)  # it sets no marker of its own
@@ -29,9 +30,9 @@ class LeftOut:
             for tool in map(str.lower, exclude.tools):
                 signs = (marker, application, user, role if tool in _KNOWN_BY_ROLE else None)
                 if any(_mentions(sign, tool) for sign in signs if sign):
-                    return f"written by {tool}"
+                    return f"{WRITTEN_BY} {tool}"
             if user and identity.matches(user, exclude.users):
-                return "written by an excluded user"
+                return f"{WRITTEN_BY} an excluded user"
         return None
 
     def _table(self, name: str) -> str | None:

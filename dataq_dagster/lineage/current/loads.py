@@ -44,6 +44,7 @@ class LoadState:
     current: bool = True
     rebuilds: bool = False  # also true of a load that came with a table renamed or swapped in
     standing: bool = False  # a definition or a pipe, which holds without running
+    guest: bool = False  # it ran for another table, whose data then moved here
     departure: Departure | None = None  # since its last run
     outlives_data: bool = False  # it has gone on before when the table's data was replaced
     parent: str | None = None
@@ -83,6 +84,7 @@ class TableLoads:
     current: dict[Key, LoadState] = field(default_factory=dict)
     emptied: int = 0  # an event's number
     writes: "array[int]" = field(default_factory=lambda: array("q"))
+    _resumed: int = 0  # when loading last began again after an outage
     _next_check: float = _NEVER
 
     def record(self, step: Step, event: Event, history: LoadState | None = None) -> LoadState:
@@ -95,13 +97,16 @@ class TableLoads:
                 load.first, load.runs, load.longest_gap = history.first, history.runs, history.longest_gap
         else:
             if step.event.number > load.step.event.number:
-                load.longest_gap = max(load.longest_gap, min(ran - load.last, step.event.gap or _NEVER))
+                gap = min(ran - load.last, step.event.gap or _NEVER)
+                if gap > load.patience and self.writes and ran - self.writes[-1] > load.patience:
+                    self._resumed = ran
+                load.longest_gap = max(load.longest_gap, gap)
                 load.step, load.last, load.runs = step, ran, load.runs + step.event.repeats
             if load.departure:
                 load.departure, load.outlives_data = None, True
             if not load.current:
                 load.revive(event.at, never_stopped=event.gap is not None)
-        load.filled, load.rebuilds, load.parent = event.number, False, None
+        load.filled, load.guest, load.rebuilds, load.parent = event.number, history is not None, False, None
         self._next_check = min(self._next_check, load.last + load.patience)
         if step.put.role != "deletes":
             self.writes.append(event.at)
@@ -112,25 +117,25 @@ class TableLoads:
     def _retire_overdue(self, writer: LoadState, at: int) -> None:
         recurs = writer.last - writer.first >= DAY - HOUR  # a daily load's second run may come a little early
         for load in list(self.current.values()):
-            if load is writer or load.standing or at - load.last < load.patience:
+            if load is writer or load.standing or at < self._deadline(load):
                 continue
             first_since = self.writes[bisect_right(self.writes, load.last)]
             # A one-off fix shows only that the table was written that day, not ever since this load stopped.
             if recurs or load.filled < self.emptied or at - first_since >= load.patience:
                 usual = f"its longest gap was {_duration(load.longest_gap)}" if load.has_rhythm else "it had no rhythm"
                 reason = f"others went on writing the table for {_duration(load.patience)} without it; {usual}"
-                load.retire(max(load.last + int(load.patience), first_since), "lost_rhythm", reason)
-        waiting = (load.last + load.patience for load in self.current.values() if not load.standing)
+                load.retire(max(int(self._deadline(load)), first_since), "lost_rhythm", reason)
+        waiting = (self._deadline(load) for load in self.current.values() if not load.standing)
         self._next_check = min(waiting, default=_NEVER)
+
+    def _deadline(self, load: LoadState) -> float:
+        """While nothing wrote the table, no load fell behind the others."""
+        return (max(load.last, self._resumed) if load.has_rhythm else load.last) + load.patience
 
     def empty(self, event: Event) -> list[LoadState]:
         """The table's rows are gone. Returns the loads that went with them."""
         self.emptied = event.number
-        ended = [
-            load
-            for load in self.current.values()
-            if not load.standing and (not load.has_rhythm or load.filled != load.step.event.number)
-        ]
+        ended = [load for load in self.current.values() if not load.standing and (load.guest or not load.has_rhythm)]
         for load in ended:
             load.retire(event.at, "emptied", "the table was emptied, and this load has no rhythm that would refill it")
         return ended

@@ -103,7 +103,7 @@ class Replay:
         tables = self.tables
         match action:
             case Put():
-                step = tables.step(action, event, tool)
+                step = tables.step(action, event, self.plans[event.shape].consulted, tool)
                 tables.put(step)
                 if not (action.create and action.create.temporary) and action.target not in step.temporary:
                     tables.seen.add(action.target)
@@ -117,6 +117,7 @@ class Replay:
                 (short.body if short else tables.body(name)).alterations.append((event, action))
             case effects.Stream(name, table):
                 tables.streams[name] = table
+                tables.seen.add(table)
                 tables.gone.pop(name, None)
             case effects.Stage(name, url):
                 self.stages[name] = url or self.known.stages.get(name, name)

@@ -10,13 +10,13 @@ from dataq_dagster.model.effects import Create, Drop, Rename, Swap, Undrop
 from dataq_dagster.model.landed import DAY, Event
 
 ShortStays = dict[tuple[int, str], bool]
-"""By the event that began a name's short stay, and the name: whether the data ended there, rather than moved on."""
+"""By the event that began a name's short stay, and the name: whether the data ended under a short-lived name."""
 
 
 class _Stay(Struct):
     began: int
+    replaced: Event  # its latest CREATE
     numbers: list[int]
-    moved_on: bool = False
 
 
 def concerns(plan: Plan) -> bool:
@@ -29,19 +29,24 @@ def short_stays(events: Iterable[Event], plans: Mapping[int, Plan]) -> ShortStay
         if event.status == "success":
             for action in plans[event.shape].actions:
                 names.apply(action, event)
-    return {
-        (number, name): not stay.moved_on
+    passes = {
+        (number, name): True
         for name, stays in names.short.items()
         if name not in names.present
         for stay in stays
         for number in stay.numbers
     }
+    for start, onward in reversed(names.onward.items()):
+        if start in passes:
+            passes[start] = passes.get(onward, False)
+    return passes
 
 
 class _Names:
     def __init__(self) -> None:
         self.present: dict[str, _Stay] = {}
         self.short: dict[str, list[_Stay]] = {}
+        self.onward: dict[tuple[int, str], tuple[int, str]] = {}  # where data moved, in order
         self._temporary: set[tuple[str | None, str]] = set()
 
     def apply(self, action: Action, event: Event) -> None:
@@ -57,14 +62,17 @@ class _Names:
                     self._temporary.add((session, action.new))
             case Drop(name, level):
                 for table in self._tables(name, level):
-                    self._end(table, event)
+                    self._end(table, event, dropped=True)
             case Rename(old, new, level):
                 for table in self._tables(old, level):
-                    self._end(table, event, moved_on=True)
+                    self._move(table, new + table[len(old) :], event)
+                    self._end(table, event)
                     self._begin(new + table[len(old) :], event)
             case Swap(first, second, level):
-                for table in self.present.keys() & {*self._tables(first, level), *self._tables(second, level)}:
-                    self.present[table].moved_on = True
+                for one, other in ((first, second), (second, first)):
+                    for table in self.present.keys() & self._tables(one, level):
+                        self._move(table, other + table[len(one) :], event)
+                        self.present[table].numbers.append(event.number)
             case Undrop(name, level):
                 for table in [name] if level == "table" else [name + rest for rest in inside(name, self.short)]:
                     self._begin(table, event)
@@ -73,14 +81,25 @@ class _Names:
         return [name] if level == "table" else [name + rest for rest in inside(name, self.present)]
 
     def _begin(self, name: str, event: Event) -> None:
-        stay = self.present.setdefault(name, _Stay(event.at, []))
+        stay = self.present.setdefault(name, _Stay(event.at, event, []))
         stay.numbers.append(event.number)
+        stay.replaced = event
         # Replacing a table does not make it young again, unless it is a known scratch table left by a failed run.
         if name in self.short:
             stay.began = event.at
 
-    def _end(self, name: str, event: Event, *, moved_on: bool = False) -> None:
+    def _move(self, old: str, new: str, event: Event) -> None:
+        for number in reversed(self.present[old].numbers if old in self.present else []):
+            if (number, old) in self.onward:
+                break
+            self.onward[number, old] = (event.number, new)
+
+    def _end(self, name: str, event: Event, *, dropped: bool = False) -> None:
         stay = self.present.pop(name, None)
-        if stay and event.at - stay.began <= DAY:
-            stay.moved_on |= moved_on
+        if stay is None:
+            return
+        # A run that replaces a table and drops it again has used it as scratch, whatever it was before.
+        if dropped and event.at - stay.began > DAY and event.session and stay.replaced.session == event.session:
+            stay = _Stay(stay.replaced.at, stay.replaced, [stay.replaced.number])
+        if event.at - stay.began <= DAY:
             self.short.setdefault(name, []).append(stay)

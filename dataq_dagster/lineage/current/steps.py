@@ -19,7 +19,7 @@ class Step:
     put: Put
     key: Key
     sources: tuple[str, ...]  # the lasting tables behind it
-    temporary: Mapping[str, "Body"]  # its session's temporary tables, which hide others of their name
+    temporary: Mapping[str, "Body"]  # the temporary tables that it names, which hide others of their name
     feeds: Mapping[str, tuple["Step", ...]]  # what had filled each short-lived table that it read
     streams: Mapping[str, str]
 

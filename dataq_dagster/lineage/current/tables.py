@@ -60,7 +60,7 @@ class Tables:
         older = created is not None and created < event.started
         return name not in self.gone and (name in self.seen or older)
 
-    def step(self, put: Put, event: Event, left_out: str | None) -> Step:
+    def step(self, put: Put, event: Event, consulted: tuple[str, ...], left_out: str | None) -> Step:
         sources = put.write.sources if put.write else ()
         temporary = self.temporary(event)
         for source in sources:
@@ -86,7 +86,7 @@ class Tables:
             lasting.append(streams.get(source, source))
         names = ["?" if source in feeds or source in self._scratch else source for source in sources]
         parts = frozenset(part for steps in feeds.values() for feed in steps for part in (feed.key[0], *feed.key[1]))
-        bodies = {name: short.body for name, short in temporary.items()}
+        bodies = {name: temporary[name].body for name in (put.target, *sources, *consulted) if name in temporary}
         key = (put.signed(names), parts, left_out)
         return Step(event, put, key, tuple(dict.fromkeys(lasting)), bodies, feeds, streams)
 
@@ -235,6 +235,9 @@ class Tables:
         else:
             if departure and event.at - departure.at > DAY:
                 table.retire_departed(even_habitual=True)
+            elif any(history and history.has_rhythm for _, history in cargo.content):
+                # A table with a pipeline of its own takes over, and inherits none of the old one's.
+                table.retire_departed(even_habitual=False)
             table.rebuild(event, "a table renamed or swapped in replaced it")
             self._empty(table, event)
         for step, history in cargo.content:

@@ -8,7 +8,7 @@ from dataq_dagster.lineage.current.loads import LoadState, TableLoads
 from dataq_dagster.model.landed import HOUR, MINUTE, Event
 
 HABIT = 3  # runs in a row
-SESSION_SILENCE = HOUR  # a pooled session goes on to other work; a pause this long ends its run
+SESSION_SILENCE = HOUR  # a pooled session goes on to other work; a pause this long after a load ends its run
 SHORTEST_WAIT = 5 * MINUTE
 
 
@@ -81,7 +81,7 @@ class Turns:
 
     def session_went_on(self, event: Event, *, well: bool) -> None:
         for reload in list(self.by_session[event.session]):
-            if event.started - reload.active > SESSION_SILENCE:
+            if reload.loads and event.started - reload.active > SESSION_SILENCE:
                 self._close(reload)
             else:
                 reload.active, reload.counts = event.at, reload.counts and well

@@ -163,3 +163,10 @@ def test_query_under_way_when_its_table_is_dropped_does_not_bring_it_back(wareho
     )
     warehouse.run(day(2), "drop table other.s.a")
     assert warehouse.sync().edges() == set()
+
+
+def test_table_with_its_own_pipeline_takes_over_without_the_old_loads(warehouse):
+    warehouse.table("a b t")
+    warehouse.daily(range(5), "insert into t select * from a", "insert into t_v2 select * from b")
+    warehouse.run(day(4, 9), "alter table t swap with t_v2", "drop table t_v2")
+    assert warehouse.sync().edges() == {"b > t"}

@@ -98,3 +98,11 @@ def test_pipe_holds_until_it_is_dropped(warehouse):
     assert warehouse.sync().rows("select source_namespace, source_name, target_name from table_lineage") == [
         ("s3://files", "orders", "DW.CORE.T")
     ]
+
+
+def test_logged_definition_never_ends_before_it_was_renamed_in(warehouse):
+    warehouse.view("w", "select * from b")
+    warehouse.run(day(0), "create view draft as select * from a")
+    warehouse.run(day(3), "alter view draft rename to w")
+    assert warehouse.sync().edges() == {"b > w"}
+    assert warehouse.rows("from table_lineage_history where valid_to < valid_from") == []

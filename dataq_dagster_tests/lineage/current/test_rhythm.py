@@ -82,3 +82,16 @@ def test_overdue_load_goes_when_its_table_is_rebuilt_without_it(warehouse):
     warehouse.daily(range(5), A)
     warehouse.run(day(20), "create or replace table t as select * from b")
     assert warehouse.sync().edges() == {"b > t"}
+
+
+@pytest.mark.parametrize(("days_on", "edges"), [(1, {"a > t", "b > t"}), (4, {"b > t"})])
+def test_outage_of_every_feed_does_not_count_against_the_later_one(warehouse, days_on, edges):
+    warehouse.daily(range(5), A, hour=9)
+    warehouse.daily([*range(5), *range(12, 12 + days_on)], B)
+    assert warehouse.sync().edges() == edges
+
+
+def test_nightly_build_that_is_swapped_in_outlives_a_truncate(warehouse):
+    warehouse.daily(range(4), "create table x as select * from a", "alter table t swap with x", "drop table x")
+    warehouse.run(day(3, 9), "truncate table t")
+    assert warehouse.sync().edges() == {"a > t"}

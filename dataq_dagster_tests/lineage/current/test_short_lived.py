@@ -85,3 +85,30 @@ def test_stream_leads_to_its_table(warehouse):
     assert warehouse.sync().edges() == {"a > t"}
     assert warehouse.column_edges() == {"a.id > t.id", "a.v > t.v"}
     assert warehouse.column_edges("indirect") == set()
+
+
+def test_stream_follows_its_table_into_a_renamed_schema(warehouse):
+    warehouse.table("new.x")
+    warehouse.run(day(0), "create stream changes on table old.x", "alter schema old rename to new")
+    warehouse.run(day(1), "insert into t select id, v from changes")
+    assert warehouse.sync().edges() == {"new.x > t"}
+
+
+def test_staging_table_is_scratch_from_the_first_run_that_drops_it(warehouse):
+    steps = ["create or replace table x as select * from a", "insert into t select * from x"]
+    warehouse.daily(range(4), *steps)
+    warehouse.run(day(4), *steps, "drop table x")
+    assert warehouse.sync().edges() == {"a > t"}
+
+
+def test_scratch_table_that_is_renamed_before_its_drop_is_passed_through(warehouse):
+    steps = ["create table x as select * from a", "insert into t select * from x"]
+    warehouse.run(day(0), *steps, "alter table x rename to done", "drop table done")
+    assert warehouse.sync().edges() == {"a > t"}
+
+
+def test_rows_swapped_out_into_a_scratch_table_lead_to_what_loaded_them(warehouse):
+    warehouse.daily(range(3), "insert into u select * from a", hour=1)
+    steps = ["create table x like u", "alter table u swap with x", "insert into t select * from x", "drop table x"]
+    warehouse.daily(range(3), *steps)
+    assert warehouse.sync().edges() == {"a > u", "a > t"}

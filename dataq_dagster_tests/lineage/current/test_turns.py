@@ -156,3 +156,12 @@ def test_branch_of_a_block_logged_whole_is_inferred_and_retires_nothing(warehous
         ("DW.CORE.A", "verified"),
         ("DW.CORE.B", "inferred"),
     }
+
+
+def test_session_that_waits_between_emptying_and_reloading_is_a_run(warehouse):
+    for number in range(4):
+        session = warehouse.session(day(number))
+        session.run("truncate table t")
+        session.clock = day(number, 4)
+        session.run(A if number < 3 else B)
+    assert warehouse.sync().edges() == {"b > t"}

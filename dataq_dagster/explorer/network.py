@@ -66,8 +66,7 @@ class Network:
                 if hop.source.asset != target:
                     self._hops[hop.source.asset, target].append(hop)
             for writer in writers:
-                by_tool = (writer.left_out or "").startswith("written by ")
-                if self.flow.shows(writer) or (by_tool and self.flow.hidden(writer) is not None):
+                if self.flow.shows(writer) or (writer.by_tool_or_user and self.flow.hidden(writer) is not None):
                     self.producers[target].append(self.producer_of[writer.id])
         for producer_id, *target_name in db.execute("from data.attempts order by all").fetchall():
             self.producers[Asset(*target_name)].append(producer_id)

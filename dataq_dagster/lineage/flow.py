@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from dataq_dagster import identity
-from dataq_dagster.model.graph import Asset
+from dataq_dagster.model.graph import WRITTEN_BY, Asset
 from dataq_dagster.model.vocabulary import Confidence
 
 Kind = Literal["direct", "indirect", "opaque"]
@@ -70,6 +70,11 @@ class Writer(Struct, eq=False):
     producer: str | None = None
     inputs: list[Input] = []
     uses: list[Use] = []
+
+    @property
+    def by_tool_or_user(self) -> bool:
+        """Such a writer leaves its table opaque, whereas a backup or an excluded schema is just not drawn."""
+        return (self.left_out or "").startswith(WRITTEN_BY)
 
     @property
     def may_read_anything(self) -> bool:
@@ -172,7 +177,7 @@ class Flow:
         inputs = [link for link in writer.inputs if self.see_all or link.left_out in (None, writer.left_out)]
         if self.shows(writer):
             yield from self._known_hops(writer, [link for link in inputs if link.role != "suspected"])
-        elif not _by_tool_or_user(writer):
+        elif not writer.by_tool_or_user:
             return
         if (hidden := self.hidden(writer)) is not None:
             for link in inputs:
@@ -192,11 +197,6 @@ class Flow:
         for link in inputs:
             if link.source != writer.target:
                 yield Hop(Node(*link.source), written, "indirect", "rows", link.confidence, writer)
-
-
-def _by_tool_or_user(writer: Writer) -> bool:
-    """Such a writer leaves its table opaque, whereas a backup or an excluded schema is just not drawn."""
-    return (writer.left_out or "").startswith("written by ")
 
 
 def _explains(other: Writer, writer: Writer) -> bool:

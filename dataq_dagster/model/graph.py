@@ -11,6 +11,9 @@ from dataq_dagster.model.vocabulary import Confidence, EdgeKind, RunStatus, Subt
 Rule = Literal["moved", "dropped", "redefined", "rebuilt", "missed_turn", "lost_rhythm", "emptied"]
 """Why a load or an edge stopped holding."""
 
+WRITTEN_BY = "written by"
+"""How `left_out` starts for a tool's or an excluded user's write."""
+
 
 class Asset(NamedTuple):
     namespace: str

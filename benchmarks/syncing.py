@@ -9,8 +9,7 @@ from statistics import median
 from benchmarks.bench import ROWS, TABLES, Bench, Figure, sync
 from benchmarks.export import LOG_HOURS, Export
 from benchmarks.process import Run, run
-from dataq_dagster.sql.version import PARSER_VERSION
-from dataq_dagster.store.readings import ReadingCache
+from dataq_dagster.sync.reading import Readings
 
 
 def first_sync(bench: Bench) -> Iterator[Figure]:
@@ -95,7 +94,7 @@ def _tenfold(bench: Bench, what: str, export: Export, times: float, memory: floa
 
 def _readings(export: Export) -> int:
     """Each statement that is parsed adds one."""
-    return len(ReadingCache(export.store, PARSER_VERSION).table)
+    return len(Readings(export.store).cache.table)
 
 
 def _told(export: Export, result: Run) -> str:

@@ -1,7 +1,7 @@
 """The `dataq` command."""
 
+import errno
 import os
-import pkgutil
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
@@ -10,6 +10,47 @@ import click
 
 from dataq_dagster.cli import commands
 from dataq_dagster.model.errors import DataQError
+
+# Kept here, since loading every command to read its own help would take seconds.
+_SUMMARIES = {
+    "Get started": {
+        "demo": "Sync a made-up retailer, and show what was found.",
+        "init": "Write a commented dataq.yaml to start from.",
+        "doctor": "Try each connection, and print the grants that are missing.",
+        "sync": "Read what is due from each connection, and publish.",
+        "ui": "Start the Dagster UI and the lineage explorer.",
+        "explore": "Start the lineage explorer alone.",
+    },
+    "Ask": {
+        "tables": "List tables.",
+        "upstream": "Show what feeds a table or column.",
+        "downstream": "Show what a table or column feeds.",
+        "impact": "Show what a change to a table or column would touch.",
+        "why": "Explain why an edge holds, or why it does not.",
+        "diff": "List the edges that came and went between two dates.",
+        "usage": "Show who reads a table.",
+        "unused": "List the tables that nothing reads.",
+        "parse": "Show the lineage of SQL files, with no store.",
+    },
+    "Guard changes": {
+        "coverage": "Show how much of the warehouse the lineage explains.",
+        "gate": "Judge proposed SQL against the published lineage.",
+        "review": "Record a reviewer's decision.",
+        "audit": "Show what was judged and decided.",
+    },
+    "Operate": {
+        "health": "Show how each connection is syncing.",
+        "runs": "List sync runs, newest first.",
+        "export": "Write a connection's views to a folder.",
+        "emit": "Send current lineage as OpenLineage events.",
+    },
+}
+
+_ADVICE: dict[int | None, str] = {
+    **dict.fromkeys((errno.EACCES, errno.EPERM), "Run this as a user with access to it, or choose another folder."),
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Free some disk space, and try again."),
+    errno.EROFS: "Choose a folder that can be written.",
+}
 
 
 class _Failure(click.ClickException):
@@ -20,7 +61,13 @@ class _Commands(click.Group):
     """Imports a command only when it is asked for, so that a quick question does not wait for Dagster to load."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(name for summaries in _SUMMARIES.values() for name in summaries)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for purpose, summaries in _SUMMARIES.items():
+            with formatter.section(purpose):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         names = self.list_commands(ctx)
@@ -38,7 +85,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise _Failure(f"{error.filename or 'A file'}: {error.strerror}.") from None
+            advice = _ADVICE.get(error.errno, "Check the path.")
+            raise _Failure(f"{error.filename or 'A file'}: {error.strerror}. {advice}") from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

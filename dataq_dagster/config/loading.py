@@ -21,7 +21,8 @@ Place = Sequence[str | int]
 
 def settings_path(given: Path | None = None) -> Path:
     path = (given or Path(os.environ.get("DATAQ_CONFIG") or FILE_NAME)).expanduser().absolute()
-    return path / FILE_NAME if path.is_dir() else path
+    is_folder = path.is_dir() if path.exists() else not path.suffix
+    return path / FILE_NAME if is_folder else path
 
 
 def load_settings(given: Path | None = None) -> Settings:
@@ -29,16 +30,20 @@ def load_settings(given: Path | None = None) -> Settings:
     path = settings_path(given)
     root, data = _parse(path)
     try:
-        return Settings.model_validate(data or {}, context={"folder": path.parent})
+        settings = Settings.model_validate(data or {}, context={"folder": path.parent})
     except ValidationError as error:
         faults = [_describe(path, root, fault) for fault in error.errors(include_url=False)]
         raise SettingsError("\n".join(faults)) from None
+    if settings.store.is_file():
+        line, _ = _find(root, ["store"])
+        raise SettingsError(f"{path}:{line}: store: {settings.store} is a file. Name a folder for DataQ to keep.")
+    return settings
 
 
 def _parse(path: Path) -> tuple[yaml.Node | None, object]:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise SettingsError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
+            raise SettingsError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes. Is it your {FILE_NAME}?")
         loader = yaml.SafeLoader(path.read_bytes())
         root = loader.get_single_node()
         if root is not None:

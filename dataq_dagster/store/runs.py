@@ -17,7 +17,9 @@ from dataq_dagster.model.engine import literal
 from dataq_dagster.model.errors import StoreError
 from dataq_dagster.store.layout import Store
 
-Step = Literal["inventory", "log"]
+Step = Literal["inventory", "log", "publish"]
+
+NO_CONNECTION = ""  # That of a publish, which serves them all.
 
 CRASHED = (
     "crashed: The sync's process was killed or died. Check the machine's memory and logs. "
@@ -28,7 +30,7 @@ _VIEW = Path(__file__).with_name("schema") / "25_sync_runs.sql"
 
 
 class SyncRun(Struct, frozen=True):
-    """One attempt to read one connection's inventory or log. A run that died has no end."""
+    """One attempt to read one connection's inventory or log, or to publish. A run that died has no end."""
 
     id: str
     connection: str
@@ -97,12 +99,12 @@ def forget_runs(state: sqlite3.Connection, before: datetime) -> None:
 
 
 def list_runs(store: Store) -> list[SyncRun]:
-    """Newest first."""
+    """The connections' runs, newest first."""
     with read_state(store) as state:
         if state is None:
             return []
         dead = {run.id: run for run in dead_runs(store, state)}
-        rows = state.execute("select * from sync_runs order by started_at desc, rowid desc")
+        rows = state.execute("select * from sync_runs where step <> 'publish' order by started_at desc, rowid desc")
         return [dead.get(row["id"]) or _as_run(row) for row in rows]
 
 

@@ -10,9 +10,11 @@ from dataq_dagster.config import Connection, Settings
 from dataq_dagster.store.health import StepRecord, read_records
 from dataq_dagster.store.layout import Store
 from dataq_dagster.store.reader import current_generation, open_published
-from dataq_dagster.store.runs import Step
+from dataq_dagster.store.runs import NO_CONNECTION, Step
 
-Status = Literal["failing", "stale", "dropped_to_zero", "truncated", "never_synced", "reduced", "no_tables", "ok"]
+Status = Literal[
+    "failing", "stale", "unpublished", "dropped_to_zero", "truncated", "never_synced", "reduced", "no_tables", "ok"
+]
 """From worst to best."""
 
 Severity = Literal["error", "warning", "note"]
@@ -27,7 +29,7 @@ _SEVERITIES: dict[Status, Severity] = {
 
 
 class Finding(Struct, frozen=True):
-    """One thing to know about an inventory or a log. `label` fits on a badge, and `advice` says the rest."""
+    """One thing to know about an inventory, a log or the publish. `label` fits on a badge, and `advice` says the rest."""
 
     step: Step
     status: Status
@@ -68,9 +70,15 @@ def read_health(settings: Settings, now: datetime) -> list[Health]:
             connection.name,
             {step: records.get((connection.name, step), StepRecord()) for step in steps_of(connection)},
             stale_before,
+            _publish_findings(records),
         )
         for connection in settings.connections
     ]
+
+
+def publish_findings(settings: Settings) -> list[Finding]:
+    """Those that every connection shares, and that a store with no connection has too."""
+    return _publish_findings(read_records(Store(settings.store)))
 
 
 def last_successful_sync(settings: Settings) -> datetime | None:
@@ -91,8 +99,16 @@ def truncation_advice(kept: int, visible: int) -> str:
     )
 
 
-def _judge(connection: str, records: dict[Step, StepRecord], stale_before: datetime) -> Health:
-    findings = [
+def _publish_findings(records: dict[tuple[str, Step], StepRecord]) -> list[Finding]:
+    record = records.get((NO_CONNECTION, "publish"), StepRecord())
+    if record.failing_since is None:
+        return []
+    label = f"publish failing since {_when(record.failing_since)}"
+    return [Finding("publish", "unpublished", "error", label, record.last_error or "")]
+
+
+def _judge(connection: str, records: dict[Step, StepRecord], stale_before: datetime, shared: list[Finding]) -> Health:
+    findings = shared + [
         Finding(step, status, _SEVERITIES.get(status, "note"), label, advice)
         for step, record in records.items()
         for status, label, advice in _observations(step, record, stale_before)

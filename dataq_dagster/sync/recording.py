@@ -21,7 +21,7 @@ from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.log import Window
 from dataq_dagster.store.health import end_dead_runs, end_run
 from dataq_dagster.store.layout import Store
-from dataq_dagster.store.runs import Step, SyncRun, forget_runs, has_run, save_run, sign_of_life
+from dataq_dagster.store.runs import NO_CONNECTION, Step, SyncRun, forget_runs, has_run, save_run, sign_of_life
 from dataq_dagster.store.state import open_state
 from dataq_dagster.sync.results import InventoryResult, LogResult
 
@@ -55,27 +55,20 @@ def new_run(
 
 def attempt(settings: Settings, run: SyncRun, work: Callable[[], Result]) -> Attempt[Result]:
     """Do the work and record how it went. Only an interruption is raised."""
-    store, began = Store(settings.store), time.monotonic()
-
-    def end(ended: SyncRun, notes: tuple[Note, ...] = ()) -> SyncRun:
-        ended = replace(ended, ended_at=run.started_at + timedelta(seconds=time.monotonic() - began))
-        with never_failing("The run's end was not recorded"), _settled_state(store) as state:
-            end_run(store, state, ended, notes)
-            forget_runs(state, run.started_at - timedelta(days=settings.health.keep_runs_days))
-        return ended
-
-    with ExitStack() as alive:
-        with never_failing("The run's start was not recorded"), _settled_state(store) as state:
-            alive.enter_context(sign_of_life(store, run))
-            save_run(state, run)
+    with _under_way(settings, run) as end:
         try:
             result = work()
         except Exception as error:
-            return Attempt(end(replace(run, status="failed", error=describe(error))), None)
-        except BaseException:
-            end(replace(run, status="failed", error=INTERRUPTED))
-            raise
+            return Attempt(end(replace(run, status="failed", error=describe(error)), ()), None)
         return Attempt(end(_succeeded(run, result), result.notes), result)
+
+
+@contextmanager
+def recording_publish(settings: Settings, now: datetime) -> Iterator[None]:
+    run = new_run(NO_CONNECTION, "publish", now)
+    with _under_way(settings, run) as end:
+        yield
+        end(replace(run, status="success"), ())
 
 
 def record_unstarted(settings: Settings, failure: SyncRun) -> None:
@@ -110,6 +103,30 @@ def never_failing(consequence: str) -> Iterator[None]:
         yield
     except Exception as error:
         logging.getLogger(__name__).warning("%s (%s)", consequence, describe(error))
+
+
+@contextmanager
+def _under_way(settings: Settings, run: SyncRun) -> Iterator[Callable[[SyncRun, tuple[Note, ...]], SyncRun]]:
+    """Records the start, and yields what records the end. An exception ends the run as a failure."""
+    store, began = Store(settings.store), time.monotonic()
+
+    def end(ended: SyncRun, notes: tuple[Note, ...]) -> SyncRun:
+        ended = replace(ended, ended_at=run.started_at + timedelta(seconds=time.monotonic() - began))
+        with never_failing("The run's end was not recorded"), _settled_state(store) as state:
+            end_run(store, state, ended, notes)
+            forget_runs(state, run.started_at - timedelta(days=settings.health.keep_runs_days))
+        return ended
+
+    with ExitStack() as alive:
+        with never_failing("The run's start was not recorded"), _settled_state(store) as state:
+            alive.enter_context(sign_of_life(store, run))
+            save_run(state, run)
+        try:
+            yield end
+        except BaseException as error:
+            cause = describe(error) if isinstance(error, Exception) else INTERRUPTED
+            end(replace(run, status="failed", error=cause), ())
+            raise
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from dataq_dagster.sources import open_source
 from dataq_dagster.sync.inventory import sync_inventory
 from dataq_dagster.sync.log import extract_log
 from dataq_dagster.sync.publish import publish
-from dataq_dagster.sync.recording import Attempt, attempt, never_failing, new_run
+from dataq_dagster.sync.recording import Attempt, attempt, never_failing, new_run, recording_publish
 from dataq_dagster.sync.results import InventoryResult, LogResult, Progress, PublishResult
 
 
@@ -45,7 +45,8 @@ def run_log(
 def run_publish(
     settings: Settings, now: datetime, *, force: bool = False, progress: Progress | None = None
 ) -> PublishResult:
-    result = publish(settings, now, force=force, progress=progress)
+    with recording_publish(settings, now):
+        result = publish(settings, now, force=force, progress=progress)
     with never_failing("The gate's audit was not brought up to date"):
         after_publish(settings, now)
     return result

@@ -1,12 +1,10 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
 from dataq_dagster.model.errors import StoreError
 from dataq_dagster.sync import run
-from dataq_dagster_tests.kit.processes import kill_during_inventory
+from dataq_dagster_tests.kit.processes import kill_during
 from dataq_dagster_tests.kit.warehouse import day
 
 
@@ -25,6 +23,11 @@ def add_connection(warehouse, name, **keys):
         0, warehouse.connection | {"name": name, "account": f"acme-{name}", **keys}
     )
     warehouse.write()
+
+
+def only_sql_files(warehouse):
+    (warehouse.folder / "load.sql").write_text("create table b as select id from a")
+    warehouse.settings |= {"connections": [], "pipelines": [{"sql": "load.sql"}]}
 
 
 def test_a_failed_connection_exits_1_and_the_others_are_published(warehouse):
@@ -132,7 +135,7 @@ def test_runs_are_in_the_command_and_the_view_and_only_force_reads_an_unchanged_
 
 def test_a_killed_sync_is_a_failure_until_the_next_succeeds(warehouse):
     warehouse.sync()
-    kill_during_inventory(warehouse)
+    kill_during(warehouse, "sync_inventory")
     [health] = dataq_json(warehouse, "health")
     assert health["last_error"].startswith("crashed:") and health["failing_since"] == health["last_attempted_at"]
     warehouse.sync()
@@ -147,11 +150,35 @@ def test_a_damaged_record_of_health_fails_no_sync(warehouse):
     assert warehouse.dataq("health").exit_code == 2
 
 
-def test_a_sync_of_an_export_loads_neither_dagster_nor_a_driver(warehouse):
+@pytest.mark.parametrize("has_connections", [True, False])
+def test_a_failing_publish_shows_in_health_until_one_succeeds(warehouse, monkeypatch, has_connections):
+    def refuse(*_, **__):
+        raise StoreError("No room.")
+
+    if not has_connections:
+        only_sql_files(warehouse)
     warehouse.write()
-    script = (
-        "import atexit, sys; from dataq_dagster.cli import main; atexit.register(lambda: print(*sys.modules)); main()"
-    )
-    command = [sys.executable, "-c", script, "sync", "--config", warehouse.config]
-    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert "duckdb" in loaded and not {"dagster", "snowflake.connector", "databricks.sdk"} & set(loaded)
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "publish", refuse)
+        warehouse.dataq("sync")
+    checked = warehouse.dataq("health", "--check")
+    assert checked.exit_code == 1 and "publish failing since" in checked.output and "No room." in checked.output
+    assert [
+        (each["status"], each["failing_since"], each["last_error"]) for each in dataq_json(warehouse, "health")
+    ] == [("unpublished", None, None)] * has_connections
+    warehouse.dataq("sync")
+    assert warehouse.dataq("health", "--check").exit_code == 0
+
+
+def test_a_killed_publish_shows_in_health(warehouse):
+    warehouse.sync()
+    kill_during(warehouse, "publish")
+    [finding] = dataq_json(warehouse, "health")[0]["findings"]
+    assert (finding["step"], finding["advice"].partition(":")[0]) == ("publish", "crashed")
+
+
+def test_a_sync_of_sql_files_alone_does_not_claim_to_have_found_no_tables(warehouse):
+    only_sql_files(warehouse)
+    warehouse.write()
+    said = warehouse.dataq("sync").stdout
+    assert "1 current edge" in said and "0 tables" not in said

@@ -9,7 +9,7 @@ from dataq_dagster.sync.recording import attempt, new_run
 from dataq_dagster.sync.results import InventoryResult
 from dataq_dagster.sync.run import run_inventory
 from dataq_dagster_tests.kit.hooks import listening
-from dataq_dagster_tests.kit.processes import kill_during_inventory
+from dataq_dagster_tests.kit.processes import kill_during
 
 
 def lose_export(warehouse):
@@ -116,7 +116,7 @@ def test_a_sync_that_stopped_running_is_stale_until_it_runs_again(deployment):
 
 def test_a_step_whose_process_was_killed_fails_the_check(deployment, warehouse):
     deployment.load().run("dataq_inventory")
-    kill_during_inventory(warehouse)
+    kill_during(warehouse, "sync_inventory")
     verdict, description = deployment.check("inventory")
     assert verdict == "ERROR" and "crashed:" in description
 

@@ -14,13 +14,13 @@ _KILLED_MIDWAY = """
 import os, signal, sys
 from dataq_dagster.cli import main
 from dataq_dagster.sync import run
-run.sync_inventory = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+setattr(run, sys.argv[2], lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL))
 main(["sync", "--config", sys.argv[1]])
 """
 
 
-def kill_during_inventory(warehouse):
-    finished = subprocess.run([sys.executable, "-c", _KILLED_MIDWAY, warehouse.config], check=False)
+def kill_during(warehouse, step):
+    finished = subprocess.run([sys.executable, "-c", _KILLED_MIDWAY, warehouse.config, step], check=False)
     assert finished.returncode == -signal.SIGKILL
 
 

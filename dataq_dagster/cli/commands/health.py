@@ -7,15 +7,15 @@ from pathlib import Path
 import click
 
 from dataq_dagster.cli.options import config_option, json_option
-from dataq_dagster.cli.output import print_json, print_table, say
+from dataq_dagster.cli.output import print_json, print_table, say, warn
 from dataq_dagster.config import load_settings
-from dataq_dagster.sync.health import Health, read_health
+from dataq_dagster.sync.health import Health, publish_findings, read_health
 
 
 @click.command()
 @config_option
 @json_option
-@click.option("--check", is_flag=True, help="Exit with 1 if a connection is failing, stale or has never synced.")
+@click.option("--check", is_flag=True, help="Exit with 1 if a sync is failing, is stale or has never run.")
 def command(config: Path | None, as_json: bool, check: bool) -> None:
     """Show how each connection's inventory and log are syncing.
 
@@ -24,14 +24,18 @@ def command(config: Path | None, as_json: bool, check: bool) -> None:
       dataq health
       dataq health --json --check
     """
-    connections = read_health(load_settings(config), datetime.now(UTC))
+    settings = load_settings(config)
+    connections, unpublished = read_health(settings, datetime.now(UTC)), publish_findings(settings)
     if as_json:
         print_json(connections)
     elif connections:
         _show(connections)
     else:
         say("The settings have no connections.")
-    if check and any(each.failing_since or each.stale or not each.last_succeeded_at for each in connections):
+    for finding in [] if connections else unpublished:
+        warn(f"{finding.severity}: {finding.label}. {finding.advice}")
+    ailing = any(each.failing_since or each.stale or not each.last_succeeded_at for each in connections)
+    if check and (ailing or unpublished):
         sys.exit(1)
 
 

@@ -52,10 +52,10 @@ def command(
         raise click.UsageError(f"A live connection is backfilled at most {_MOST_LIVE_DAYS} days at a time.")
     Store(settings.store).prepare()
     succeeded = [_sync_connection(settings, connection, window, force) for connection in connections]
-    announce_changes(settings, datetime.now(UTC))
     broken_inputs = land_outside(settings)
     _show_notes("Outside input FAILED", broken_inputs)
     published = _publish(settings, force)
+    announce_changes(settings, datetime.now(UTC))
     sys.exit(0 if all(succeeded) and not broken_inputs and published else 1)
 
 
@@ -97,7 +97,7 @@ def _publish(settings: Settings, force: bool) -> bool:
     except StoreError as error:
         warn(f"Publishing FAILED; what was published before still stands. {error}")
         return False
-    _show_published(Store(settings.store), result)
+    _show_published(settings, result)
     return True
 
 
@@ -126,11 +126,13 @@ def _show_log(name: str, result: LogResult) -> None:
     _show_notes(name, result.notes)
 
 
-def _show_published(store: Store, result: PublishResult) -> None:
+def _show_published(settings: Settings, result: PublishResult) -> None:
+    # Only a connection has an inventory, so without one there is no number of tables to give.
+    tables = f"{counted(result.assets, 'table')}, " if result.assets or settings.connections else ""
     say(
-        f"Published {counted(result.assets, 'table')}, {counted(result.table_edges, 'current edge')} and "
+        f"Published {tables}{counted(result.table_edges, 'current edge')} and "
         f"{counted(result.column_edges, 'column edge')} ({result.retired_edges:,} retired, "
-        f"{result.left_out_edges:,} left out) to {store.published}"
+        f"{result.left_out_edges:,} left out) to {Store(settings.store).published}"
     )
     if result.problems:
         warn(f"Not everything could be read: the `problems` view has {counted(result.problems, 'row')}.")

@@ -18,7 +18,7 @@ from dataq_dagster.catalog.why import Evidence, why
 from dataq_dagster.config import load_settings
 from dataq_dagster.gate.history import Entry, read_audit
 from dataq_dagster.gate.judge import judge
-from dataq_dagster.gate.proposal import Scope
+from dataq_dagster.gate.places import Scope
 from dataq_dagster.lineage.gate.findings import Finding
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.store.layout import Store

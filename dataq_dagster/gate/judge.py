@@ -14,7 +14,8 @@ from dataq_dagster.catalog.flow import read_columns, read_declared_marks, read_f
 from dataq_dagster.catalog.readers import queried_by
 from dataq_dagster.config import Settings
 from dataq_dagster.gate.inputs import read_sql
-from dataq_dagster.gate.proposal import Proposal, Scope, read_proposal
+from dataq_dagster.gate.places import Scope
+from dataq_dagster.gate.proposal import Proposal, read_proposal
 from dataq_dagster.gate.records import CheckResult, Expectation, Judgement, Review
 from dataq_dagster.gate.reviews import apply_reviews
 from dataq_dagster.gate.signs import signs_of
@@ -25,7 +26,7 @@ from dataq_dagster.lineage.gate.exposure import Exposure
 from dataq_dagster.lineage.gate.findings import Finding
 from dataq_dagster.lineage.gate.phrases import worded_findings
 from dataq_dagster.lineage.gate.published import Published
-from dataq_dagster.lineage.gate.uses import broken_uses
+from dataq_dagster.lineage.gate.uses import broken_uses, unexplained_tables
 from dataq_dagster.lineage.patterns import NamePatterns, Owners
 from dataq_dagster.lineage.restricted import spread
 from dataq_dagster.lineage.traversal import walk_down
@@ -56,7 +57,7 @@ def judge(
                 at=now,
                 verdict="could_not_judge",
                 generation=generation,
-                connection=proposal.connection.name,
+                connection=proposal.site.connection,
                 files=tuple(proposal.scrubbed),
                 obstacles=(*_staleness(settings, now), *proposal.obstacles),
                 tests=tuple(tests),
@@ -64,7 +65,7 @@ def judge(
             if not judgement.obstacles:
                 judgement = _examined(db, settings, judgement, proposal, columns)
                 judgement = apply_reviews(judgement, audit.read_events(store, Review), now)
-                if signs := signs_of(db, proposal.connection.namespace, proposal.outcomes):
+                if signs := signs_of(db, proposal.site.namespace, proposal.outcomes):
                     audit.append(
                         store, Expectation(change=judgement.change, at=now, generation=generation, signs=signs)
                     )
@@ -121,12 +122,14 @@ def _read_published(db: DuckDBPyConnection, settings: Settings, proposal: Propos
         [(sql,)] = db.execute("select coalesce(max(sql), '') from data.loads where load_id = ?", [writer.id]).fetchall()
         return str(sql)
 
-    namespace = proposal.connection.namespace
+    namespace = proposal.site.namespace
     declared = read_declared_marks(db, settings, columns)
     touched = [identity.locate(namespace, name) for outcome in proposal.outcomes for name in outcome.tables()]
     flow = read_flow(db, [*touched, *(node.asset for node in declared)], see_all=True)
+    logs = db.execute("from connections where namespace = ? and log_end is not null", [namespace]).fetchall()
     return Published(
         namespace=namespace,
+        lacks_log=proposal.site.connection is not None and not logs,
         flow=flow,
         marks=spread(flow, declared),
         restricted=NamePatterns(settings.restricted),
@@ -158,10 +161,12 @@ def _notes(published: Published, proposal: Proposal) -> Iterator[str]:
     """What is worth a look, though it holds nothing."""
     if not proposal.statements:
         yield "The files hold no statements."
-    lost = {name for outcome in proposal.outcomes for name, _ in outcome.lost}
-    if lost and (unexplained := sorted({node.name for node, _ in published.without_writer} - lost)):
-        yield f"What feeds {some(unexplained)} is not known, and could use what is dropped or renamed."
+    if proposal.relocated:
+        place = ".".join(filter(None, (proposal.site.context.database, proposal.site.context.schema)))
+        yield f"Short names were read in {place}, where alone they all exist. --database and --schema override that."
     for outcome in proposal.outcomes:
+        if unexplained := unexplained_tables(published, outcome):
+            yield f"What feeds {some(unexplained)} is not known, and could use what is dropped or renamed."
         for node in (published.node(*place) for place in outcome.retyped):
             below = {reach.node for reach in walk_down(published.flow, [node]) if reach.node.column}
             if below:

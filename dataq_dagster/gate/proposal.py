@@ -8,13 +8,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dataq_dagster import identity
-from dataq_dagster.config import Connection, Settings, SnowflakeConnection
+from dataq_dagster.config import Settings
+from dataq_dagster.gate.places import Scope, Site, default_sites, sites_of_namesakes
 from dataq_dagster.gate.records import SqlFile
 from dataq_dagster.lineage.gate.outcome import Outcome
-from dataq_dagster.lineage.gate.phrases import Statement
+from dataq_dagster.lineage.gate.phrases import Statement, has_word
 from dataq_dagster.lineage.gate.rehearsal import Rehearsal
-from dataq_dagster.model.effects import Context, Create, Effect, Opaque, Routine, Write
+from dataq_dagster.model.effects import Create, Effect, Opaque, Routine, Write
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.sql.shapes import scrub
@@ -24,17 +24,8 @@ _GAPS = frozenset({"unknown_columns", "unnamed_column"})
 _CREATE_OR_ALTER = re.compile(r"create\s+or\s+alter\b", re.IGNORECASE)
 
 
-class Scope(Struct, frozen=True):
-    """Where the user says that the SQL runs."""
-
-    connection: str | None = None
-    database: str | None = None
-    schema: str | None = None
-
-
 class Proposal(Struct):
-    connection: Connection
-    context: Context
+    site: Site
     files: Sequence[SqlFile]
     scrubbed: list[SqlFile] = []
     statements: list[Statement] = []
@@ -43,10 +34,15 @@ class Proposal(Struct):
     gaps: list[str] = []  # what was read, and needs columns that the catalog lacks
     assumed_schema: str | None = None  # the default, if neither the user nor the SQL has named it
     recognised: int = 0  # how many of the connection's tables it names
+    relocated: bool = False  # whether its site was told from its short names
+
+    @property
+    def unknown_tables(self) -> list[str]:
+        return [name for outcome in self.outcomes for name in outcome.unknown_tables]
 
     def change_id(self, secret: str) -> str:
         """Of the exact text, literals included, and where it runs. Keyed, so that it cannot be used to guess them."""
-        content = msgspec.json.encode([self.connection.namespace, self.context, [f.sql.strip() for f in self.files]])
+        content = msgspec.json.encode([self.site.namespace, self.site.context, [f.sql.strip() for f in self.files]])
         return hmac.new(secret.encode(), content, "sha256").hexdigest()[:20]
 
 
@@ -54,36 +50,35 @@ def read_proposal(
     settings: Settings, files: Sequence[SqlFile], scope: Scope, columns: Mapping[Asset, Sequence[str]]
 ) -> Proposal:
     """Unless a connection is named, it is the one whose tables the SQL names."""
-    connections = [settings.connection(scope.connection)] if scope.connection else settings.connections
-    if not connections:
-        raise DataQError("The settings have no connection, so there is no dialect in which to read the SQL.")
-    places = {(connection.namespace, _context(connection, scope)): connection for connection in reversed(connections)}
-    proposals = [_read(connection, context, files, columns) for (_, context), connection in reversed(places.items())]
+    proposals = [_read(site, files, columns) for site in default_sites(settings, scope, columns)]
+    if not any(proposal.recognised and not proposal.unknown_tables for proposal in proposals):
+        proposals = [_relocated(proposal, scope, columns) for proposal in proposals]
     best = max(proposals, key=lambda proposal: (proposal.recognised, not proposal.obstacles))
     for rival in proposals:
-        differs = (rival.connection.namespace, rival.outcomes) != (best.connection.namespace, best.outcomes)
+        differs = (rival.site.namespace, rival.outcomes) != (best.site.namespace, best.outcomes)
         if differs and rival.recognised == best.recognised > 0:
-            names = f"{best.connection.name} or {rival.connection.name}"
+            names = f"{best.site.label} or {rival.site.label}"
             raise DataQError(f"The SQL could be meant for {names}. Choose one with --connection.")
-    named = scope.schema or any(re.search(rf"\b{best.context.schema}\b", f.sql, re.IGNORECASE) for f in best.scrubbed)
-    return best if named else replace(best, assumed_schema=best.context.schema)
+    assumed = None if scope.schema else best.site.context.schema
+    if assumed and (best.relocated or not any(has_word(file.sql.lower(), assumed.lower()) for file in best.scrubbed)):
+        return replace(best, assumed_schema=assumed)
+    return best
 
 
-def _context(connection: Connection, scope: Scope) -> Context:
-    def stored(part: str | None) -> str | None:
-        return part and identity.fold(part.strip('"`'), connection.dialect, quoted=part.startswith('"'))
+def _relocated(proposal: Proposal, scope: Scope, columns: Mapping[Asset, Sequence[str]]) -> Proposal:
+    """Short names that are not known at the default site are read at the only one, if any, that has them all."""
+    if not proposal.unknown_tables:
+        return proposal
+    tables = [asset.name for asset in columns if asset.namespace == proposal.site.namespace]
+    sites = sites_of_namesakes(proposal.site, scope, proposal.unknown_tables[0], tables)
+    fitting = [found for site in sites if not (found := _read(site, proposal.files, columns)).unknown_tables]
+    return replace(fitting[0], relocated=True) if len(fitting) == 1 else proposal
 
-    database = connection.stored_database if isinstance(connection, SnowflakeConnection) else None
-    schema = "PUBLIC" if connection.dialect == "snowflake" else "default"
-    return Context(connection.dialect, stored(scope.database) or database, stored(scope.schema) or schema)
 
-
-def _read(
-    connection: Connection, context: Context, files: Sequence[SqlFile], columns: Mapping[Asset, Sequence[str]]
-) -> Proposal:
+def _read(site: Site, files: Sequence[SqlFile], columns: Mapping[Asset, Sequence[str]]) -> Proposal:
     """Each file starts in the default schema, and sees the tables that the files before it leave."""
-    published = {asset.name: names for asset, names in columns.items() if asset.namespace == connection.namespace}
-    rehearsal, proposal = Rehearsal(published), Proposal(connection, context, files)
+    published = {asset.name: names for asset, names in columns.items() if asset.namespace == site.namespace}
+    context, rehearsal, proposal = site.context, Rehearsal(published), Proposal(site, files)
     for file in files:
         texts = []
         for statement in read_statements(file.sql, context, rehearsal.tables):

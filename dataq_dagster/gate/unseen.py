@@ -10,7 +10,7 @@ from dataq_dagster.model.wording import some
 
 
 def unseen(proposal: Proposal, assets: Collection[Asset]) -> Iterator[Finding]:
-    tables = {identity.split(a.name): a.name for a in assets if a.namespace == proposal.connection.namespace}
+    tables = {identity.split(a.name): a.name for a in assets if a.namespace == proposal.site.namespace}
     containers = {parts[:size] for parts in tables for size in (1, 2)}
 
     def namesakes(name: str) -> list[str]:
@@ -31,7 +31,7 @@ def unseen(proposal: Proposal, assets: Collection[Asset]) -> Iterator[Finding]:
             name for name, column in outcome.added if column is None and in_assumed_schema(name) and namesakes(name)
         ]
         for name in dict.fromkeys([*outcome.unknown_tables, *filter(doubtful_drop, outcome.unknown_drops), *made]):
-            message = f"{name} is not known to {proposal.connection.name}, so what it holds and feeds is not either."
+            message = f"{name} is not known to {proposal.site.label}, so what it holds and feeds is not either."
             if alike := namesakes(name):
                 message += f" If it means {some(alike)}, name it in full or give --database and --schema."
             yield Finding("unseen", message, (f"table {name}",))

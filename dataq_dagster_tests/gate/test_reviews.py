@@ -6,7 +6,7 @@ import pytest
 
 from dataq_dagster.config import load_settings
 from dataq_dagster.gate.judge import judge
-from dataq_dagster.gate.proposal import Scope
+from dataq_dagster.gate.places import Scope
 from dataq_dagster.gate.watch import unreviewed_edges
 from dataq_dagster.store.reader import current_generation
 from dataq_dagster_tests.kit.shop import HASHES, ask, gate, save, shop

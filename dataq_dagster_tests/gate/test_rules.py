@@ -146,6 +146,7 @@ HELD = {
         "alter table raw.orders rename column amount to old; alter table raw.orders add column amount int",
         "drop table raw.orders",
         "drop schema raw",
+        "drop database dw",
         f"{REACH}; alter table customer drop column consent",
         "alter table raw.orders rename to raw.sales",
         "create or replace table raw.orders (id int, customer_id int, erased boolean, note text)",
@@ -208,6 +209,14 @@ def test_later_files_see_what_earlier_files_leave(synced):
 def test_short_names_are_in_public_unless_a_schema_is_given(synced):
     assert gate(synced, "create table t as select id from customer", options=()) == (1, {"unseen"})
     assert gate(synced, "create table t as select id from core.customer", options=()) == (0, set())
+
+
+def test_short_names_that_only_one_schema_has_are_read_there(synced):
+    assert gate(synced, "alter table fact add column extra int", options=()) == (0, set())
+    assert gate(synced, "alter table orders drop column amount", options=()) == (1, {"in_use"})
+    assert gate(synced, "create table t as select h from hashed", options=()) == (1, {"restricted_edge"})
+    assert gate(synced, "create table t as select 1 as n from fact, orders", options=()) == (1, {"unseen"})
+    assert gate(synced, "create or replace table revenue as select id from fact", options=()) == (1, {"unseen"})
 
 
 def test_short_name_that_may_mean_a_table_in_another_schema_is_held(synced):

@@ -10,7 +10,7 @@ from dataq_dagster.config import load_settings
 from dataq_dagster.gate import report
 from dataq_dagster.gate.inputs import read_tests
 from dataq_dagster.gate.judge import judge
-from dataq_dagster.gate.proposal import Scope
+from dataq_dagster.gate.places import Scope
 
 _EXIT_CODES = {"approved": 0, "held": 1, "could_not_judge": 2}
 

@@ -11,7 +11,7 @@ from dataq_dagster.cli.output import cell_text, print_json, say
 from dataq_dagster.config import Settings, load_settings
 from dataq_dagster.gate.history import latest_judgement
 from dataq_dagster.gate.judge import judge
-from dataq_dagster.gate.proposal import Scope
+from dataq_dagster.gate.places import Scope
 from dataq_dagster.gate.records import Judgement
 from dataq_dagster.gate.report import SHOWN
 from dataq_dagster.gate.reviews import Ruling, review_baseline, review_change

@@ -16,6 +16,7 @@ class Outcome(Struct):
     added: list[Place] = []
     lost: list[Place] = []  # dropped, renamed, or missing from what takes the table's place
     dropped: list[str] = []  # the tables that are certain to be gone
+    swept: list[str] = []  # those that go only because their schema or database does
     renamed: list[tuple[Place, Place]] = []
     retyped: list[Place] = []
     emptied: list[str] = []

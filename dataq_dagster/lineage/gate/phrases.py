@@ -40,8 +40,10 @@ def worded_findings(statements: Iterable[Statement], restricted: Iterable[Node])
         text, written = " ".join(statement.scrubbed.lower().split()), statement.written.lower()
         found = [rule[1:] for rule in _ON_A_RESTRICTED_TABLE if re.search(rule[0], text)]
         computed = _COMPUTED_COLUMN.match(text)
-        named = [node for name in (tables if found or computed else ()) if _has(written, name) for node in tables[name]]
-        if computed and any(node.column and _has(computed[1], node.column.lower()) for node in named):
+        named = [
+            node for name in (tables if found or computed else ()) if has_word(written, name) for node in tables[name]
+        ]
+        if computed and any(node.column and has_word(computed[1], node.column.lower()) for node in named):
             found.append(("restricted_edge", "It adds a column that is computed from a restricted one"))
         if not named:
             found = [("protection_lifted", _LIFTED)] if _ON_A_POLICY.match(text) else []
@@ -51,5 +53,5 @@ def worded_findings(statements: Iterable[Statement], restricted: Iterable[Node])
             )
 
 
-def _has(text: str, word: str) -> bool:
+def has_word(text: str, word: str) -> bool:
     return word in text and re.search(rf"(?<![\w$]){re.escape(word)}(?![\w$])", text) is not None

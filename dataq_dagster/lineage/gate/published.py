@@ -12,6 +12,7 @@ from dataq_dagster.lineage.restricted import Mark
 
 class Published(Struct, frozen=True):
     namespace: str
+    lacks_log: bool  # a connection of whose queries nothing is known
     flow: Flow  # with everything, left out of the graph or not
     marks: Mapping[Node, Mark]
     restricted: NamePatterns  # for the columns that the change itself brings

@@ -122,6 +122,7 @@ class Rehearsal:
             case effects.Drop(level="schema" | "database", name=name):
                 for inside in [table for table in self._live if table.startswith(f"{name}.")]:
                     self._drop(inside)
+                    self._so_far.swept.append(inside)
             case effects.Undrop(name=name):
                 back = {key: table for key, table in self._dropped.items() if f"{key}.".startswith(f"{name}.")}
                 self._live |= back

@@ -17,7 +17,13 @@ def broken_uses(published: Published, outcome: Outcome) -> Iterator[Finding]:
     def ends_with_the_change(writer: Writer) -> bool:
         namespace, name = writer.target
         replaced = writer.mode in ("rebuild", "definition") and name in rebuilt
-        return namespace == published.namespace and (replaced or name in outcome.dropped)
+        # Dropping a table by name retires its load. Dropping a whole schema says nothing of the jobs that run in it.
+        retired = name in outcome.dropped and (writer.mode == "definition" or name not in outcome.swept)
+        return namespace == published.namespace and (replaced or retired)
+
+    if published.lacks_log and (unexplained := unexplained_tables(published, outcome)):
+        message = f"With no query log, whatever feeds {some(unexplained)} may use what is dropped or renamed."
+        yield Finding("unseen", message, ("no log",))
 
     for name, column in outcome.lost:
         lost = published.node(name, column)
@@ -42,6 +48,12 @@ def broken_uses(published: Published, outcome: Outcome) -> Iterator[Finding]:
             yield Finding(
                 "in_use", f"{gone}, but recent queries by {some(people)} read it.", (key("read", lost),), lost
             )
+
+
+def unexplained_tables(published: Published, outcome: Outcome) -> list[str]:
+    """Those with no known writer, which could therefore be made from anything that the change takes away."""
+    lost = {name for name, _ in outcome.lost}
+    return sorted({node.name for node, _ in published.without_writer} - lost) if lost else []
 
 
 def _runs_again(published: Published, write: Write) -> bool:

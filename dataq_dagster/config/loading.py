@@ -55,7 +55,7 @@ def _parse(path: Path) -> tuple[yaml.Node | None, object]:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        advice = "Indent with spaces, and quote a value that starts with * or holds a colon or a backslash."
+        advice = "Use plain spaces (not tabs or no-break ones), and quote a value that has a *, colon or backslash."
         raise SettingsError(f"{path}:{line}: not valid YAML: {error.problem}. {advice}") from None
     except yaml.YAMLError:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
@@ -109,6 +109,10 @@ def _advice(fault: ErrorDetails) -> str:
         case "union_tag_invalid":
             choices = context["expected_tags"].replace("'", "").split(", ")
             return f"unknown {context['discriminator']}. " + _likely(context["tag"], choices)
+        case "string_pattern_mismatch" if last == "name":
+            return "should be up to 64 of A-Z, a-z, 0-9, - and _, and start with a letter or digit."
+        case "string_pattern_mismatch" if last == "url":
+            return "should be an address that starts with http:// or https://."
         case "tuple_type":
             return "should be a list, with each item on a line that starts with '- '."
         case "model_type" | "model_attributes_type":

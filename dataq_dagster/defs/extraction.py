@@ -19,7 +19,7 @@ from dataq_dagster.sync.results import InventoryResult, LogResult
 from dataq_dagster.sync.run import run_inventory, run_log
 
 CATCH_UP_TAG = "dataq/catch_up"
-"""A log run with this tag reads whatever is due. Without it, the run is a backfill of its partitions."""
+"""A log run with this tag, or with no partitions, reads whatever is due. Any other is a backfill of its partitions."""
 
 DAYS_PER_BACKFILL_RUN = 14
 
@@ -64,8 +64,9 @@ def log_asset(settings: Settings, connection: Connection) -> dg.AssetsDefinition
         )
         def query_log(context: dg.AssetExecutionContext) -> Events:
             settings, current = getattr(context.resources, resource_key(connection)).load()
-            days = [date.fromisoformat(key) for key in context.partition_keys]
-            window = None if CATCH_UP_TAG in context.run.tags else Window.of_days(days[0], days[-1])
+            has_days = context.has_partition_key or context.has_partition_key_range
+            days = [date.fromisoformat(key) for key in context.partition_keys] if has_days else []
+            window = Window.of_days(days[0], days[-1]) if days and CATCH_UP_TAG not in context.run.tags else None
             attempt = run_log(settings, current, datetime.now(UTC), window=window, dagster_run_id=context.run.run_id)
             if attempt.result is not None:
                 _report_days(context, attempt.result, days, earliest)

@@ -1,5 +1,6 @@
 """The published generation, held open with what every page needs from it."""
 
+import gc
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from functools import cached_property, lru_cache
 from threading import Lock
 from typing import Any, NamedTuple
 
-from duckdb import DuckDBPyConnection
+import duckdb
 
 from dataq_dagster import identity
 from dataq_dagster.catalog import questions
@@ -18,7 +19,7 @@ from dataq_dagster.catalog.names import Subject, resolve
 from dataq_dagster.config import Settings
 from dataq_dagster.explorer.network import Network
 from dataq_dagster.lineage.flow import Node
-from dataq_dagster.model.errors import StoreError
+from dataq_dagster.model.errors import DataQError
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.store.layout import Store
 from dataq_dagster.store.reader import current_generation, open_published
@@ -33,7 +34,7 @@ class Credit(NamedTuple):
 
 
 class Generation:
-    def __init__(self, db: DuckDBPyConnection) -> None:
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
         self.db = db
         [self.facts] = self.records("from generation")
         datasets = self.records(
@@ -134,13 +135,24 @@ class Follower:
             published = current_generation(self._store)
             if self._held is None or self._held[0] != published:
                 self.close()
-                self._held = published, Generation(self._opened.enter_context(open_published(self._store)))
+                self._held = published, self._open()
             yield self._held[1]
 
     def warm(self) -> None:
-        with suppress(StoreError), self.latest() as generation:
-            generation.network(None)
+        """Answer the widest question ahead of the first visitor. That prepares most of every other answer too."""
+        with suppress(DataQError, duckdb.Error), self.latest() as generation:
+            sizes = Counter(dataset["connection"] for dataset in generation.datasets.values() if dataset["connection"])
+            for largest, _ in sizes.most_common(1):
+                generation.answer("impact", generation.find(largest), None)
 
     def close(self) -> None:
         self._held = None
         self._opened.close()
+
+    def _open(self) -> Generation:
+        generation = Generation(self._opened.enter_context(open_published(self._store)))
+        generation.network(None)
+        # It all stays in use until the next publish, and the collector would look through it in every large answer.
+        gc.freeze()
+        self._opened.callback(gc.unfreeze)
+        return generation

@@ -29,7 +29,7 @@ _SEVERITIES: dict[Status, Severity] = {
 
 
 class Finding(Struct, frozen=True):
-    """One thing to know about an inventory, a log or the publish. `label` fits on a badge, and `advice` says the rest."""
+    """One thing to know about a step of the sync. `label` fits on a badge, and `advice` says the rest."""
 
     step: Step
     status: Status

@@ -54,6 +54,8 @@ def test_file_as_people_save_it_reads_the_same(load, text, encoding):
         ("    account: acme-prod\n", "", ":2: connections[0]: add the required key 'account'."),
         ("export: export", "max_tables: many", ":6: connections[0].max_tables: should be a valid integer"),
         ("export: export", "database: X", ":6: 'database' is given twice"),
+        ("name: prod", "name: my prod", ":2: connections[0].name: should be up to 64 of A-Z"),
+        ("connections:", "explorer: {url: example.com}\nconnections:", ":1: explorer.url: should be an address"),
         ("    export", "\texport", ":6: not valid YAML"),
     ],
 )

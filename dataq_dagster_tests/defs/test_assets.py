@@ -75,6 +75,11 @@ def test_a_scheduled_run_covers_yesterday_and_today_and_reports_the_days_that_it
     assert rows_by_day(result) == caught_up | {str(today - timedelta(days=1)): None, str(today): None}
 
 
+def test_a_log_run_that_names_no_days_reads_whatever_is_due(deployment):
+    result = deployment.load().run("dataq_log")
+    assert rows_by_day(result) == {"2025-03-03": 1, "2025-03-04": 1, "2025-03-05": 2, None: None}
+
+
 def test_a_backfill_reads_only_its_partitions(deployment):
     result = deployment.load().run("dataq_log", days("2025-03-04", "2025-03-05"))
     assert rows_by_day(result) == {"2025-03-04": 1, "2025-03-05": 2}

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from dataq_dagster.catalog import questions
 from dataq_dagster.config import load_settings
 from dataq_dagster.explorer import serving
 from dataq_dagster.model.errors import DataQError
@@ -27,6 +28,12 @@ def test_a_port_in_use_is_refused_with_advice(demo, demo_config):
     port = int(demo.url.rpartition(":")[2])
     with pytest.raises(DataQError, match=f"port {port}.*explorer.port"), serving(load_settings(demo_config), port=port):
         pass
+
+
+def test_the_impact_of_the_largest_connection_is_ready_before_the_first_visitor(demo_config, monkeypatch):
+    with explore(demo_config) as site:
+        monkeypatch.delattr(questions, "impact")
+        assert "What a change would touch" in site.page(view="impact", node="retail").text
 
 
 def test_it_waits_for_the_first_publish_and_follows_each_one(warehouse):

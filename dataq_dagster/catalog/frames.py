@@ -14,6 +14,7 @@ from duckdb import DuckDBPyConnection
 from dataq_dagster.catalog import coverage, history, questions, usage
 from dataq_dagster.catalog.dates import beyond_the_log, moment
 from dataq_dagster.catalog.names import resolve
+from dataq_dagster.catalog.notes import sync_notes
 from dataq_dagster.catalog.why import Evidence, why
 from dataq_dagster.config import load_settings
 from dataq_dagster.gate.history import Entry, read_audit
@@ -139,7 +140,7 @@ class Catalog:
     ) -> pd.DataFrame:
         with self._open() as db:
             answer = question(db, resolve(db, name), as_of=moment(as_of) if as_of else None, **options)
-        return _frame(row, answer.rows, answer.notes)
+        return _frame(row, answer.rows, [*sync_notes(self._settings), *answer.notes])
 
 
 def _frame(row: type[msgspec.Struct], rows: Sequence[msgspec.Struct], notes: Sequence[str] = ()) -> pd.DataFrame:

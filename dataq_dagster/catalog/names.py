@@ -23,18 +23,20 @@ columns as (
 ),
 names as (
     select *, concat_ws('.', name, column_name) as exact,
+        regexp_matches(namespace, '^(snowflake|unitycatalog)://') as in_warehouse,
         lower(replace(concat_ws('.', ltrim(name, '/'), column_name), '"', '')) as plain
     from (from tables union all from columns)
 )
 """
 
 # The closest kind of match wins. A lone word means a table before a column, and a part means what still exists.
+# A path is whole only with its bucket or host.
 _MATCHES = f"""{_NAMES},
 ranked as (
     select namespace, name, column_name, bool_or(present) as present, min(case
-        when $text in (exact, namespace || '/' || exact) then 0
-        when $plain in (plain, lower(namespace) || '/' || plain) then 1
-        when ends_with(plain, '.' || $plain) then if(column_name is null or contains($plain, '.'), 2, 3)
+        when $text in (if(in_warehouse, exact, null), namespace || '/' || exact) then 0
+        when $plain in (if(in_warehouse, plain, null), lower(namespace) || '/' || plain) then 1
+        when ends_with('.' || plain, '.' || $plain) then if(column_name is null or contains($plain, '.'), 2, 3)
         when column_name is null and contains(lower(namespace) || '/' || plain, $plain) then 4
         when contains(plain, $plain) then 5
     end) as rank

@@ -2,17 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 
 from duckdb import DuckDBPyConnection
 
 from dataq_dagster.catalog.coverage import opaque_columns
 from dataq_dagster.catalog.dates import beyond_the_log
 from dataq_dagster.catalog.names import Subject
+from dataq_dagster.config import Settings
 from dataq_dagster.lineage.coverage import OPEN_CAUSES
 from dataq_dagster.lineage.flow import Flow, Node
 from dataq_dagster.lineage.traversal import Reach
+from dataq_dagster.model.errors import StoreError
 from dataq_dagster.model.wording import some
+from dataq_dagster.sync.health import read_health
+
+
+def sync_notes(settings: Settings) -> list[str]:
+    """Why what is published may be behind the warehouse."""
+    try:
+        connections = read_health(settings, datetime.now(UTC))
+    except StoreError as error:
+        return [str(error)]
+    return [
+        f"This may be out of date. {health.connection}: {errors[0].label}. See `dataq health`."
+        for health in connections
+        if (errors := [finding for finding in health.findings if finding.severity == "error"])
+    ]
 
 
 def upstream_notes(

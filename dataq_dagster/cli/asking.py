@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from dataq_dagster.catalog.dates import moment
 from dataq_dagster.catalog.names import Subject, resolve
+from dataq_dagster.catalog.notes import sync_notes
 from dataq_dagster.catalog.questions import Answer, Related
 from dataq_dagster.cli.output import print_json, print_table, say, warn
 from dataq_dagster.config import load_settings
@@ -30,7 +31,10 @@ all_option = click.option(
 
 @contextmanager
 def published(config: Path | None) -> Iterator[DuckDBPyConnection]:
-    with open_published(Store(load_settings(config).store)) as db:
+    settings = load_settings(config)
+    with open_published(Store(settings.store)) as db:
+        for note in sync_notes(settings):
+            warn(note)
         yield db
 
 

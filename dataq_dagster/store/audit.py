@@ -6,6 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from dataq_dagster.store.layout import Store
+from dataq_dagster.store.runs import read_state
 from dataq_dagster.store.state import open_state
 
 
@@ -24,11 +25,9 @@ def append(store: Store, event: Event) -> None:
 
 def read_events(store: Store, kind: type[Kind], change: str = "") -> list[Kind]:
     """Oldest first. `change` is a change's id, or the start of one."""
-    if not store.state.exists():
-        return []
     sql = "select record from audit where event = ?1 and substr(coalesce(change, ''), 1, length(?2)) = ?2 order by id"
-    with open_state(store) as db:
-        rows = db.execute(sql, (kind.__struct_config__.tag, change)).fetchall()
+    with read_state(store) as db:
+        rows = db.execute(sql, (kind.__struct_config__.tag, change)).fetchall() if db else []
     return [msgspec.json.decode(record, type=kind) for (record,) in rows]
 
 

@@ -154,3 +154,21 @@ def test_column_impact_does_not_stop_silently_at_a_table_level_edge(warehouse):
         {"name": "job", "type": "transform", "source": "DW.CORE.A", "target": "DW.CORE.B"}
     ]
     assert reached(warehouse.sync(), "impact", "a.v") == {"b.id opaque", "b.v opaque"}
+
+
+def test_word_that_fits_a_folder_and_a_table_is_ambiguous(warehouse):
+    warehouse.table("orders")
+    warehouse.run(day(0), "copy into orders from 's3://lake/orders/'")
+    result = warehouse.sync().dataq("upstream", "orders")
+    assert result.exit_code == 2
+    assert result.stderr.split()[-2:] == ["DW.CORE.ORDERS", "s3://lake/orders"]
+
+
+def test_answer_says_so_while_its_connection_is_failing(warehouse):
+    assert "out of date" not in shop(warehouse).sync().dataq("impact", "fax").stderr
+    (warehouse.folder / "export").rename(warehouse.folder / "moved")
+    assert warehouse.dataq("sync").exit_code == 1
+    for command in ("impact", "fax"), ("unused",), ("tables",):
+        result = warehouse.dataq(*command)
+        assert result.exit_code == 0
+        assert "This may be out of date. prod: " in result.stderr

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from dataq_dagster.catalog.notes import sync_notes
 from dataq_dagster.cli.options import config_option, json_option
 from dataq_dagster.cli.output import print_json, print_table, warn
 from dataq_dagster.config import load_settings
@@ -32,7 +33,7 @@ def command(pattern: str | None, live: bool, config: Path | None, as_json: bool)
         print_table(("name", "type", "connection"), [(t.name, t.type, t.connection) for t in listing.tables])
     elif not listing.failed:
         warn(f"No table matches '{pattern}'." if pattern else "There are no tables.")
-    for warning in listing.warnings:
+    for warning in (*listing.warnings, *(() if live else sync_notes(settings))):
         warn(warning)
     if listing.failed:
         raise SystemExit(1)

@@ -5,12 +5,10 @@ from pathlib import Path
 import click
 
 from dataq_dagster.catalog.usage import find_unused
+from dataq_dagster.cli.asking import published
 from dataq_dagster.cli.options import config_option, json_option
 from dataq_dagster.cli.output import cell_text, print_json, print_table, say, warn
-from dataq_dagster.config import load_settings
 from dataq_dagster.model.errors import DataQError
-from dataq_dagster.store.layout import Store
-from dataq_dagster.store.reader import open_published
 
 
 @click.command()
@@ -27,7 +25,7 @@ def command(days: int | None, config: Path | None, as_json: bool) -> None:
       dataq unused
       dataq unused --days 30 --json
     """
-    with open_published(Store(load_settings(config).store)) as db:
+    with published(config) as db:
         unused = find_unused(db, days)
     if not unused.windows:
         raise DataQError("No query log has been read, so it is not known which tables are unused.")

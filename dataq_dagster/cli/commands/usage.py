@@ -9,14 +9,12 @@ from msgspec.structs import astuple
 
 from dataq_dagster.catalog.names import resolve
 from dataq_dagster.catalog.usage import Usage, read_usage
+from dataq_dagster.cli.asking import published
 from dataq_dagster.cli.options import config_option, json_option
 from dataq_dagster.cli.output import cell_text, print_json, print_table, say
-from dataq_dagster.config import load_settings
 from dataq_dagster.model.errors import DataQError
 from dataq_dagster.model.graph import Asset
 from dataq_dagster.model.wording import counted
-from dataq_dagster.store.layout import Store
-from dataq_dagster.store.reader import open_published
 
 
 @click.command()
@@ -33,7 +31,7 @@ def command(name: str, days: int | None, top: int, config: Path | None, as_json:
       dataq usage DW.MART.REVENUE
       dataq usage revenue --days 7 --json
     """
-    with open_published(Store(load_settings(config).store)) as db:
+    with published(config) as db:
         subject = resolve(db, name)
         tables = {Asset(node.namespace, node.name) for node in subject.nodes}
         if subject.kind == "connection" or len(tables) != 1:

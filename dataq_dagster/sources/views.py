@@ -20,11 +20,13 @@ class View:
     required: tuple[str, ...] = ()
     defaults: dict[str, str] = field(default_factory=dict)  # SQL over the other columns, for one that is absent
     spellings: dict[str, str] = field(default_factory=dict)  # another heading, such as SHOW's, to its column
+    one_of: tuple[str, ...] = ()  # columns of which a file needs one at least
+    flattened: tuple[str, ...] = ()  # fields of a struct, which only an export may have as columns
 
     @property
     def queried(self) -> list[str]:
         """The columns to ask a warehouse for. `deleted` is only for sifting exports of ACCOUNT_USAGE."""
-        return [column for column in self.columns if column != "deleted"]
+        return [column for column in self.columns if column not in ("deleted", *self.flattened)]
 
     @property
     def keys(self) -> list[str]:
@@ -39,12 +41,15 @@ class View:
         """Each column that is there, to its heading. Case and spacing do not matter."""
         own = {plain_name(heading): heading for heading in reversed(list(headings))}
         others = {column: own[spelling] for spelling, column in self.spellings.items() if spelling in own}
+        # As in `query_source.job_info.job_id`.
+        others |= {field: own[name] for field in self.flattened for name in own if name.endswith(f"_info_{field}")}
         return others | {column: own[column] for column in self.columns if column in own}
 
     def lacks(self, headings: Iterable[str]) -> list[str]:
         """The columns without which rows under these headings are of no use."""
         found = self.match(headings)
-        return [column for column in self.required if column not in found and column not in self.defaults]
+        lacking = [column for column in self.required if column not in found and column not in self.defaults]
+        return lacking + list(self.one_of[:1] if found.keys().isdisjoint(self.one_of) else ())
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from dataq_dagster.config import Connection
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.inventory import Inventory, Note
 from dataq_dagster.model.log import Window
+from dataq_dagster.model.wording import counted
 from dataq_dagster.sources import open_source
 from dataq_dagster.sources.live import LASTING, LiveFeed
 from dataq_dagster.sources.reader import Reader
@@ -95,7 +96,7 @@ class _Doctor:
         try:
             rows = sum(batch.num_rows for batch in read.batches)
             period = f" in the last {self._source.lag.total_seconds() / 3600:g} hours" if window else ""
-            yield Check("log", "ok" if rows or window else "warning", _counted(rows, "row") + period)
+            yield Check("log", "ok" if rows or window else "warning", counted(rows, "row") + period)
             yield from self._warnings("log", read.notes)
         except SourceError as error:
             yield _failed_read("log", error)
@@ -110,7 +111,7 @@ def _table_count(inventory: Inventory) -> Check:
     if inventory.truncated:
         kept = f"{len(inventory.tables):,} of {inventory.visible:,}"
         return Check("inventory", "warning", f"only {kept} tables are kept; raise `max_tables`")
-    return Check("inventory", "ok" if inventory.visible else "warning", _counted(inventory.visible, "table"))
+    return Check("inventory", "ok" if inventory.visible else "warning", counted(inventory.visible, "table"))
 
 
 def _failed_read(subject: str, error: SourceError) -> Check:
@@ -118,7 +119,3 @@ def _failed_read(subject: str, error: SourceError) -> Check:
     if error.kind not in LASTING | {"bad_export"}:
         raise error
     return Check(subject, "failed", error.advice)
-
-
-def _counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"

@@ -48,4 +48,5 @@ def path_sql(path: Path) -> str:
 
 
 def parquet_rows(files: Sequence[ExportFile]) -> Rows:
-    return Rows(f"read_parquet([{', '.join(path_sql(file.path) for file in files)}], hive_partitioning = false)")
+    paths = ", ".join(path_sql(file.path) for file in files)
+    return Rows(f"read_parquet([{paths}], hive_partitioning = false, binary_as_string = true)")

@@ -22,13 +22,14 @@ def refuse_rounded_ids(scratch: Scratch, file: ExportFile, relation: str, headin
 
 
 def _looks_rounded(scratch: Scratch, relation: str, column: str) -> bool:
-    """A spreadsheet shows a long number with an exponent, or turns every digit after the fifteenth into a zero."""
+    """A spreadsheet shows an exponent, or zeros after the fifteenth digit. pandas shows a point."""
     return bool(
         scratch.value(rf"""
-            select bool_or(exponent) or (bool_and(trim(tail, '0') = '') and sum(length(tail)) >= {_ZEROS_BEYOND_CHANCE})
+            select bool_or(floated) or (bool_and(trim(tail, '0') = '') and sum(length(tail)) >= {_ZEROS_BEYOND_CHANCE})
             from (
                 select
-                    regexp_full_match(id, '\d([.,]\d+)?[eE]\+\d+') as exponent,
+                    regexp_full_match(id, '\d([.,]\d+)?[eE]\+\d+')
+                        or (id like '%.0' and try_cast(id as double) >= {_EXACT_BELOW["DOUBLE"]}) as floated,
                     regexp_extract(id, '^\d{{15}}(\d+)(\.0+)?$', 1) as tail
                 from (select distinct {column} as id from {relation})
             )

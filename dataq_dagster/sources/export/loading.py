@@ -9,11 +9,12 @@ import pyarrow.parquet as pq
 
 from dataq_dagster.config.connections import ExportFormat
 from dataq_dagster.model.inventory import Note
+from dataq_dagster.model.wording import counted
 from dataq_dagster.sources.export.files import ExportFile, Rows, parquet_rows
 from dataq_dagster.sources.export.ids import refuse_rounded_ids
 from dataq_dagster.sources.export.text import text_rows
 from dataq_dagster.sources.export.times import time_sql
-from dataq_dagster.sources.scratch import Scratch, converted, typed
+from dataq_dagster.sources.scratch import Scratch, converted, quoted, typed
 from dataq_dagster.sources.views import View
 
 
@@ -21,8 +22,10 @@ def load_files(scratch: Scratch, view: View, files: Sequence[ExportFile], option
     parquet = []
     for file in files:
         if file.format is None:
-            raise file.error("DataQ reads .csv, .tsv, .jsonl and .parquet. Save it as one of those, or move it away.")
-        if file.format == "parquet":
+            # A workbook, or the query that was run, may lie beside the file that was saved from it.
+            if not any(other.format and other.path.stem == file.path.stem for other in files):
+                raise file.error("DataQ reads .csv, .tsv, .jsonl and .parquet. Save it as one of those, or remove it.")
+        elif file.format == "parquet":
             parquet.append(file)
         elif rows := text_rows(scratch, view, file, options.encoding):
             scratch.add(view, _usable_rows(scratch, view, file, rows, options))
@@ -54,6 +57,10 @@ def _usable_rows(scratch: Scratch, view: View, file: ExportFile, rows: Rows, opt
         kind = view.columns[name]
         if kind == "id":
             refuse_rounded_ids(scratch, file, rows.relation, heading)
+        elif kind == "flag" and types[heading] == "VARCHAR":
+            _refuse_foreign_flags(scratch, file, rows.relation, heading)
+        elif kind == "nested" and types[heading] == "VARCHAR":
+            _note_unread_structs(scratch, file, rows.relation, heading)
         if kind == "time":
             values[name] = time_sql(scratch, file, rows.relation, heading, options)
         else:
@@ -63,6 +70,24 @@ def _usable_rows(scratch: Scratch, view: View, file: ExportFile, rows: Rows, opt
         message = f"{file.name} has no EXECUTION_STATUS, so a statement with no error message counts as a success."
         scratch.notes.append(Note("no_status", message))
     return f"from ({query}) where {view.usable}" if _count_rejects(scratch, view, file, rows, query, found) else query
+
+
+def _refuse_foreign_flags(scratch: Scratch, file: ExportFile, relation: str, heading: str) -> None:
+    unread = f"not is_blank({quoted(heading)}) and {converted(heading, 'VARCHAR', 'flag')} is null"
+    if scratch.rows(f"from {relation} where {unread} limit 1"):
+        raise file.error(
+            f"{heading.upper()} has values that are neither true nor false, as when a spreadsheet translates them. "
+            "Use the original file."
+        )
+
+
+def _note_unread_structs(scratch: Scratch, file: ExportFile, relation: str, heading: str) -> None:
+    if unread := scratch.value(f"select count(*) from {relation} where not json_valid({quoted(heading)})"):
+        message = (
+            f"{file.name}: {heading.upper()} is not JSON in {counted(unread, 'row')}, so what it says may be missed. "
+            "Export it whole with to_json(), or as Parquet."
+        )
+        scratch.notes.append(Note("not_json", message))
 
 
 def _count_rejects(

@@ -3,24 +3,24 @@
 import csv
 import io
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import TextIO
 
 import duckdb
 import pyarrow as pa
 
-from dataq_dagster.model.engine import literal
+from dataq_dagster.model.engine import literal, scratch_folder
 from dataq_dagster.sources.export.files import ExportFile, Rows, path_sql
 from dataq_dagster.sources.scratch import Scratch, quoted
-from dataq_dagster.sources.views import Kind, View
+from dataq_dagster.sources.views import View
 
 MAX_ROW_BYTES = 16_000_000
 HEADER_LINES = 50
 
-_NULLS = ", ".join(map(literal, ("", r"\N", r"\\N", "NULL", "null")))
+_NULL_MARKS = ("", r"\N", r"\\N")
+_NULL_WORDS = ("NULL", "null")
 _DOUBLED_QUOTES = """quote = '"', escape = '"'"""
 _BACKSLASHES = {  # what a row that will not read with doubled quotes looks like, and how to read its file instead
     r'(?s)(^|[,;|\t])"[^"]*\\"': r"""quote = '"', escape = '\'""",  # as Spark writes
@@ -42,12 +42,14 @@ def text_rows(scratch: Scratch, view: View, file: ExportFile, encoding: str) -> 
         raise file.error("it is damaged or not open to this user, or the temporary folder is full.") from None
 
 
-def _plain_copy(copy: Path, head: Iterable[str], rest: TextIO) -> str:
+@contextmanager
+def _plain_copy(head: Iterable[str], rest: TextIO) -> Iterator[str]:
     """DuckDB wants UTF-8 with one kind of line end, and miscounts the lines of a title."""
-    with copy.open("w", encoding="utf-8", newline="\n") as plain:
-        plain.writelines(head)
-        shutil.copyfileobj(rest, plain)
-    return path_sql(copy)
+    with scratch_folder() as folder:
+        with (folder / "copy").open("w", encoding="utf-8", newline="\n") as plain:
+            plain.writelines(head)
+            shutil.copyfileobj(rest, plain)
+        yield path_sql(folder / "copy")
 
 
 def _csv_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], rest: TextIO) -> Rows:
@@ -64,7 +66,7 @@ def _csv_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], r
             "Export it with column names (HEADER = TRUE)."
         )
     cells = ", ".join(f"c{index}: 'varchar'" for index in range(len(headings)))
-    picked = ", ".join(f"{_cell(f'c{index}', view.columns[name])} as {name}" for name, index in found.items())
+    picked = ", ".join(f"{_cell(f'c{index}', view, name)} as {name}" for name, index in found.items())
     repeated_header = " and ".join(f"c{index} = {literal(headings[index])}" for index in list(found.values())[-2:])
 
     def read(path: str, quoting: str) -> Rows:
@@ -83,8 +85,7 @@ def _csv_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], r
         [(count, first)] = scratch.rows("select count(distinct line), ifnull(min(line), 0) from malformed")
         return Rows(f"(from cells where coalesce({', '.join(found)}) is not null)", count, first)
 
-    with NamedTemporaryFile(prefix="dataq-") as copy:
-        path = _plain_copy(Path(copy.name), head[number + 1 :], rest)
+    with _plain_copy(head[number + 1 :], rest) as path:
         rows = read(path, _DOUBLED_QUOTES)
         for sign, quoting in _BACKSLASHES.items():
             if scratch.value(f"select avg(regexp_matches(csv_line, {literal(sign)})::int) > 0.3 from malformed"):
@@ -93,22 +94,25 @@ def _csv_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], r
     return rows
 
 
-def _cell(column: str, kind: Kind) -> str:
+def _cell(column: str, view: View, name: str) -> str:
     padded = f"{column} like ' %' or {column} like '% '"  # Looking first is far quicker than trimming every cell.
-    value = column if kind == "sql" else f"if({padded}, nullif(trim({column}), ''), {column})"
-    return f"if({column} in ({_NULLS}), null, {value})"
+    value = column if view.columns[name] == "sql" else f"if({padded}, nullif(trim({column}), ''), {column})"
+    if view.columns[name] == "nested":  # pandas prints a struct as Python does.
+        value = f"""if(json_valid({column}), {column}, replace(replace({value}, '''', '"'), ': None', ': null'))"""
+    names_something = name in view.keys and name.endswith(("name", "schema"))  # A column can be called NULL.
+    nulls = _NULL_MARKS if names_something else _NULL_MARKS + _NULL_WORDS
+    return f"if({column} in ({', '.join(map(literal, nulls))}), null, {value})"
 
 
 def _json_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], rest: TextIO) -> Rows | None:
     is_array = "".join(head).lstrip().startswith("[")
     layout = "format = 'array'" if is_array else "format = 'newline_delimited', ignore_errors = true"
-    with NamedTemporaryFile(prefix="dataq-") as copy:
+    with _plain_copy(head, rest) as path:
         scratch.db.execute(f"""
             create or replace table objects as
             select if(json_type(json) = 'OBJECT', json, null) as json
             from read_json_objects(
-                {_plain_copy(Path(copy.name), head, rest)}, {layout},
-                maximum_object_size = {MAX_ROW_BYTES}, hive_partitioning = false
+                {path}, {layout}, maximum_object_size = {MAX_ROW_BYTES}, hive_partitioning = false
             )
         """)
     if not scratch.value("select count(*) from objects"):
@@ -116,8 +120,9 @@ def _json_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], 
     found = view.match(
         key for (key,) in scratch.rows("select distinct unnest(json_keys(json)) from objects order by 1")
     )
-    if not found:
-        raise file.error(f"it has no JSON object with {', '.join(view.required).upper()}. Write one object a line.")
+    by_column = "select count(*) = 1 and bool_and(json_type(json, '$.*') <@ ['OBJECT', 'ARRAY']) from objects"
+    if not found or scratch.value(by_column):  # pandas writes one object of whole columns, unless told otherwise.
+        raise file.error(f"it has no JSON object with {', '.join(view.required).upper()}. Write each row as an object.")
     paths = ", ".join(literal(f"$.{quoted(key)}") for key in found.values())
     picked = ", ".join(f"nullif(cells[{index}], '') as {name}" for index, name in enumerate(found, 1))
     scratch.db.execute(f"""

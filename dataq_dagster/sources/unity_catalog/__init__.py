@@ -7,6 +7,9 @@ from dataq_dagster.sources.views import Warehouse, sql_file
 
 def _statements_sql(scratch: Scratch) -> str:
     scratch.define_location()
+    # A window of a live log holds too few runs of a job to tell a whole one from a failed one.
+    untimed = [kind for kind, view in views.TIMELINES.items() if scratch.files and view not in scratch.supplied]
+    scratch.db.execute(f"set variable untimed_kinds = {untimed}::varchar[]")
     for step in ("lineage", "history", "runs"):
         scratch.db.execute(sql_file(f"unity_catalog/{step}.sql"))
     return "from logged_statements union all by name from unlogged_events union all by name from runs"

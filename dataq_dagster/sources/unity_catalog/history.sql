@@ -26,6 +26,13 @@ create macro named_in_short(names, words, parts) as list_filter(
     lambda name: len(name) = 3 and list_contains(words, array_to_string(name[4 - parts:], '.'))
 )[1];
 
+-- A hidden statement might write anything, so its run proves nothing. That is not so if its kind writes nothing, or if
+-- its run's writes are reported with no statement id, as on serverless compute.
+create macro accounted_for(verb, run) as run is not null and (
+    verb in ('SELECT', 'SET', 'USE', 'SHOW', 'DESCRIBE', 'EXPLAIN', 'ANALYZE', 'OPTIMIZE', 'GRANT', 'REVOKE')
+    or (coalesce(verb, '') not in ('ALTER', 'DROP') and run in (select parent_id from unlogged_events))
+);
+
 create view logged_statements as
 with used as (
     select statement_id, max(uses.database) as database, max(uses.schema) as schema
@@ -36,13 +43,26 @@ with used as (
 task_runs as (select run_id as task_run_id, max(job_run_id) as job_run_id from job_task_run_timeline group by all),
 joined as (
     select
-        query_history.*, events.reported, events.names, events.parent_id as reported_parent, used.database, used.schema,
-        coalesce(field(query_source, '$.job_info.job_run_id'), task_runs.job_run_id) as job_run_id,
+        query_history.*, events.reported, events.names, used.database, used.schema,
+        coalesce(
+            run_row_id('pipeline', query_history.pipeline_id, query_history.update_id),
+            run_row_id('job', query_history.job_id, coalesce(query_history.job_run_id, task_runs.job_run_id)),
+            events.parent_id
+        ) as run_id,
         if(names is null, [], regexp_extract_all(lower(replace(statement_text, '`', '')), '[\w.-]+')) as words
-    from query_history
+    from (
+        select * replace (
+            coalesce(job_id, field(query_source, '$.job_info.job_id')) as job_id,
+            coalesce(job_run_id, field(query_source, '$.job_info.job_run_id')) as job_run_id,
+            coalesce(job_task_run_id, field(query_source, '$.job_info.job_task_run_id')) as job_task_run_id,
+            coalesce(pipeline_id, field(query_source, '$.pipeline_info.pipeline_id')) as pipeline_id,
+            coalesce(update_id, field(query_source, '$.pipeline_info.update_id')) as update_id
+        )
+        from query_history
+    ) as query_history
     left join reported_events as events on statement_id = events.query_id
     left join used using (statement_id)
-    left join task_runs on field(query_source, '$.job_info.job_task_run_id') = task_run_id
+    left join task_runs on job_task_run_id = task_run_id
 )
 select
     statement_id as query_id,
@@ -50,12 +70,7 @@ select
     greatest(start_time, end_time) as ended_at,
     nullif(session_id, '') as session_id,
     null::varchar as transaction_id,
-    coalesce(
-        run_row_id('pipeline', field(query_source, '$.pipeline_info.pipeline_id'),
-            field(query_source, '$.pipeline_info.update_id')),
-        run_row_id('job', field(query_source, '$.job_info.job_id'), job_run_id),
-        reported_parent
-    ) as parent_id,
+    run_id as parent_id,
     executed_by as user_name,
     null::varchar as role_name,
     client_application as application,
@@ -67,7 +82,11 @@ select
     nullif(error_message, '') as error,
     read_rows as rows_read,
     written_rows as rows_written,
-    or_redacted(statement_text) as text,
+    if(
+        or_redacted(statement_text) = '<redacted>' and reported is null and accounted_for(query_type, run_id),
+        null,
+        or_redacted(statement_text)
+    ) as text,
     -- No column says that a text was cut, and no limit is stated. A long text that trails off is taken to be.
     was_cut(statement_text, regexp_matches(statement_text[-40:], '(?i)(\.\.\.|truncated.?|more bytes.?)$'))
         as truncated,

@@ -27,7 +27,9 @@ select
             run_row_id(lower(entity_type), entity_id, entity_run_id), null),
         run_row_id('pipeline', field(entity_metadata, '$.dlt_pipeline_info.dlt_pipeline_id'),
             field(entity_metadata, '$.dlt_pipeline_info.dlt_update_id')),
-        run_row_id('job', field(entity_metadata, '$.job_info.job_id'), field(entity_metadata, '$.job_info.job_run_id'))
+        run_row_id('job', field(entity_metadata, '$.job_info.job_id'), field(entity_metadata, '$.job_info.job_run_id')),
+        run_row_id('pipeline', dlt_pipeline_id, dlt_update_id),
+        run_row_id('job', job_id, job_run_id)
     ) as parent_id
 from (
     select *, false as of_columns from table_lineage

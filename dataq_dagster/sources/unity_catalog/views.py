@@ -6,6 +6,7 @@ _TABLE = "table_catalog table_schema table_name"
 _NAMED = tuple(_TABLE.split())
 _TAG = "catalog_name schema_name table_name tag_name"
 _PERIOD = columns("result_state", period_start_time="time", period_end_time="time")
+_ORIGIN = columns("pipeline_id update_id", job_id="id", job_run_id="id", job_task_run_id="id")
 _EVENT = columns(
     "source_table_full_name source_table_catalog source_table_schema source_table_name source_path "
     "target_table_full_name target_table_catalog target_table_schema target_table_name target_path "
@@ -16,6 +17,13 @@ _EVENT = columns(
     event_time="time",
     direct_access="flag",
 )
+_ENDS = tuple(f"{side}_{name}" for side in ("target", "source") for name in ("table_full_name", "table_name", "path"))
+
+
+def _lineage(name: str, own: str = "") -> View:
+    flattened = columns("dlt_pipeline_id dlt_update_id", job_id="id", job_run_id="id")
+    return View(name, _EVENT | columns(own) | flattened, ("event_time",), one_of=_ENDS, flattened=tuple(flattened))
+
 
 TABLES = View("tables", columns(f"{_TABLE} table_type table_owner comment", created="time"), required=_NAMED)
 COLUMNS = View(
@@ -38,7 +46,9 @@ QUERY_HISTORY = View(
         written_rows="count",
         query_source="nested",
         query_tags="nested",
-    ),
+    )
+    | _ORIGIN,
+    flattened=tuple(_ORIGIN),
     required=("statement_id", "start_time", "end_time", "execution_status"),
     defaults={
         "start_time": "end_time",
@@ -46,10 +56,8 @@ QUERY_HISTORY = View(
         "execution_status": "if(is_blank(error_message), 'FINISHED', 'FAILED')",
     },
 )
-TABLE_LINEAGE = View("table_lineage", _EVENT, required=("event_time",))
-COLUMN_LINEAGE = View(
-    "column_lineage", _EVENT | columns("source_column_name target_column_name"), required=("event_time",)
-)
+TABLE_LINEAGE = _lineage("table_lineage")
+COLUMN_LINEAGE = _lineage("column_lineage", "source_column_name target_column_name")
 JOB_RUNS = View(
     "job_run_timeline",
     _PERIOD | columns("run_name termination_code", job_id="id", run_id="id"),
@@ -64,5 +72,6 @@ PIPELINE_UPDATES = View(
 JOBS = View("jobs", columns("name", job_id="id", change_time="time"), required=("job_id",))
 PIPELINES = View("pipelines", columns("pipeline_id name", change_time="time"), required=("pipeline_id",))
 
+TIMELINES = {"job": JOB_RUNS, "pipeline": PIPELINE_UPDATES}
 INVENTORY = (TABLES, COLUMNS, VIEWS, TABLE_TAGS, COLUMN_TAGS)
 LOG = (QUERY_HISTORY, TABLE_LINEAGE, COLUMN_LINEAGE, JOB_RUNS, TASK_RUNS, PIPELINE_UPDATES, JOBS, PIPELINES)

@@ -10,6 +10,7 @@ import click
 
 from dataq_dagster.cli import commands
 from dataq_dagster.model.errors import DataQError
+from dataq_dagster.sync.interruption import interruptible
 
 # Kept here, since loading every command to read its own help would take seconds.
 _SUMMARIES = {
@@ -79,7 +80,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with interruptible():
+                return super().invoke(ctx)
         except DataQError as error:
             raise _Failure(str(error)) from None
         except BrokenPipeError:

@@ -12,13 +12,17 @@ from dataq_dagster.defs.automation import INVENTORY_JOB, LOG_JOB, OUTSIDE_JOB, P
 from dataq_dagster.defs.instance import prepare_home
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+# Capturing the steps' output takes helper processes, which are slow to start and print tracebacks on Ctrl-C.
+_UNCAPTURED = {
+    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+}
 
 
 def materialize_all(config: Path) -> Iterator[dg.ExecuteInProcessResult]:
     """Run each job as its schedule would. The runs are kept in the instance that `dataq ui` shows."""
     settings, definitions = load_settings(config), sync_definitions(config)
     defined = {job.name for job in definitions.jobs or ()}
-    with dg.DagsterInstance.from_config(str(prepare_home(settings))) as instance:
+    with dg.DagsterInstance.local_temp(str(prepare_home(settings)), _UNCAPTURED) as instance:
         for name in (INVENTORY_JOB, LOG_JOB, OUTSIDE_JOB, PUBLISH_JOB):
             if name in defined:
                 tags = catch_up_tags(settings, datetime.now(UTC).date()) if name == LOG_JOB else None

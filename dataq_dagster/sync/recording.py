@@ -23,6 +23,7 @@ from dataq_dagster.store.health import end_dead_runs, end_run
 from dataq_dagster.store.layout import Store
 from dataq_dagster.store.runs import NO_CONNECTION, Step, SyncRun, forget_runs, has_run, save_run, sign_of_life
 from dataq_dagster.store.state import open_state
+from dataq_dagster.sync.interruption import interruptible
 from dataq_dagster.sync.results import InventoryResult, LogResult
 
 INTERRUPTED = "interrupted: The sync was stopped before it finished. The next one reads the same window again."
@@ -57,7 +58,8 @@ def attempt(settings: Settings, run: SyncRun, work: Callable[[], Result]) -> Att
     """Do the work and record how it went. Only an interruption is raised."""
     with _under_way(settings, run) as end:
         try:
-            result = work()
+            with interruptible():
+                result = work()
         except Exception as error:
             return Attempt(end(replace(run, status="failed", error=describe(error)), ()), None)
         return Attempt(end(_succeeded(run, result), result.notes), result)
@@ -66,7 +68,7 @@ def attempt(settings: Settings, run: SyncRun, work: Callable[[], Result]) -> Att
 @contextmanager
 def recording_publish(settings: Settings, now: datetime) -> Iterator[None]:
     run = new_run(NO_CONNECTION, "publish", now)
-    with _under_way(settings, run) as end:
+    with _under_way(settings, run) as end, interruptible():
         yield
         end(replace(run, status="success"), ())
 

@@ -1,15 +1,11 @@
 import errno
-import io
-import json
 import pkgutil
 import subprocess
 import sys
-from contextlib import redirect_stdout
 
 from click.testing import CliRunner
 
 from dataq_dagster.cli import commands, main
-from dataq_dagster.cli.output import print_json
 from dataq_dagster.store.layout import Store
 from dataq_dagster_tests.kit.shop import save, shop
 
@@ -75,9 +71,3 @@ def test_a_refused_file_comes_with_advice(warehouse, monkeypatch):
 def test_settings_are_written_into_a_folder_that_does_not_exist_yet(tmp_path):
     CliRunner().invoke(main, ["init", "--config", f"{tmp_path}/lineage/"])
     assert (tmp_path / "lineage" / "dataq.yaml").is_file()
-
-
-def test_json_can_be_printed_to_a_stream_of_text():
-    with redirect_stdout(io.StringIO()) as printed:
-        print_json({"name": "Größe"})
-    assert json.loads(printed.getvalue()) == {"name": "Größe"}

@@ -182,3 +182,8 @@ def test_a_sync_of_sql_files_alone_does_not_claim_to_have_found_no_tables(wareho
     warehouse.write()
     said = warehouse.dataq("sync").stdout
     assert "1 current edge" in said and "0 tables" not in said
+
+
+def test_settings_that_name_nothing_to_read_are_pointed_out(warehouse):
+    warehouse.config.write_text("")
+    assert "name nothing to read" in warehouse.dataq("sync").stderr

@@ -1,10 +1,14 @@
 import errno
 import json
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from threading import Timer
 
 import pytest
 
+from dataq_dagster.model.engine import scratch_database
 from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.log import Window
 from dataq_dagster.store.runs import list_runs
@@ -52,6 +56,21 @@ def test_a_stored_error_is_a_class_with_advice_and_never_a_foreign_exceptions_te
 def test_an_interruption_is_recorded_and_passed_on(settings):
     with pytest.raises(KeyboardInterrupt):
         read_log(settings, day(0), KeyboardInterrupt())
+    assert read_health(settings, day(0))[0].last_error.startswith("interrupted: ")
+
+
+def test_ctrl_c_in_the_middle_of_a_query_stops_the_sync(settings):
+    def endless():
+        with scratch_database() as db:
+            Timer(0.5, os.kill, [os.getpid(), signal.SIGUSR1]).start()
+            db.execute("select count(*) from range(10_000_000_000_000) where range % 7 = 3").fetchall()
+
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            attempt(settings, new_run("prod", "log", day(0)), endless)
+    finally:
+        signal.signal(signal.SIGUSR1, before)
     assert read_health(settings, day(0))[0].last_error.startswith("interrupted: ")
 
 

@@ -77,13 +77,13 @@ def _digest(path: Path) -> str:
 
 
 def _materialize(config: Path) -> bool:
-    from dataq_dagster.defs.oneshot import materialize_all  # Here, so that `dataq --help` does not load Dagster.
+    from dataq_dagster.defs.oneshot import materialize_all  # Here, so that `--help` does not load Dagster.
 
-    succeeded = []
     for run in materialize_all(config):
         say(f"  {run.job_def.name}: {'done' if run.success else 'FAILED'}")
-        succeeded.append(run.success)
-    return all(succeeded)
+        if not run.success:
+            return False
+    return True
 
 
 def _show_findings(store: Store) -> None:

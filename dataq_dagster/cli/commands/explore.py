@@ -24,9 +24,9 @@ def command(config: Path | None, port: int | None, host: str | None) -> None:
       dataq explore
       dataq explore --port 9000 --config dataq-demo
     """
-    from dataq_dagster.explorer import serving  # `dataq --help` loads every command, and should not wait for this
+    from dataq_dagster.explorer import serving  # Here, so that `--help` does not load a web server.
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), serving(load_settings(config), host=host, port=port) as address:
-        say(f"The explorer is at {address}/lineage. Press Ctrl+C to stop it.")
+        say(f"The explorer is at {address}/lineage. Press Ctrl-C to stop it.")
         Event().wait()

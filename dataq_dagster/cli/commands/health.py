@@ -32,7 +32,7 @@ def command(config: Path | None, as_json: bool, check: bool) -> None:
         _show(connections)
     else:
         say("The settings have no connections.")
-    for finding in [] if connections else unpublished:
+    for finding in unpublished:
         warn(f"{finding.severity}: {finding.label}. {finding.advice}")
     ailing = any(each.failing_since or each.stale or not each.last_succeeded_at for each in connections)
     if check and (ailing or unpublished):
@@ -51,6 +51,7 @@ def _show(connections: list[Health]) -> None:
         f"{health.connection}: {finding.severity}: {finding.label}. {finding.advice}"
         for health in connections
         for finding in health.findings
+        if finding.step != "publish"
     ]
     if lines:
         say("\n" + "\n".join(dict.fromkeys(lines)))

@@ -50,6 +50,8 @@ def command(
     connections = list(dict.fromkeys(map(settings.connection, names))) or settings.connections
     if window and (window.end - window.start).days > _MOST_LIVE_DAYS and not all(each.export for each in connections):
         raise click.UsageError(f"A live connection is backfilled at most {_MOST_LIVE_DAYS} days at a time.")
+    if not (connections or settings.dbt or settings.openlineage_events or settings.pipelines):
+        warn("The settings name nothing to read. Add `connections`, `dbt`, `openlineage_events` or `pipelines`.")
     Store(settings.store).prepare()
     succeeded = [_sync_connection(settings, connection, window, force) for connection in connections]
     broken_inputs = land_outside(settings)

@@ -40,7 +40,7 @@ def command(config: Path | None, port: int | None, explorer_port: int | None) ->
       dataq ui --config dataq-demo/dataq.yaml
       dataq ui --port 3001 --explorer-port 8766
     """
-    from dataq_dagster.explorer import serving  # Here, so that `dataq --help` does not load a web server.
+    from dataq_dagster.explorer import serving  # Here, so that `--help` does not load a web server.
 
     settings = load_settings(config)
     port, explorer_port = port or settings.dagster.port, explorer_port or settings.explorer.port

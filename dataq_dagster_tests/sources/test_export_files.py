@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dataq_dagster_tests.sources.reading import failure_of, inventory_of, log_of
+from dataq_dagster_tests.sources.reading import failure_of, inventory_of, log_of, reported
 
 SQL = "insert into \"t\"\nselect a, 'é;\\d'\tfrom s"
 MOMENT = datetime(2025, 3, 14, 10, 5, 7, tzinfo=UTC)
@@ -78,6 +78,12 @@ FORMS = {
         ",".join(c.replace("\\", "\\\\").replace(",", "\\,").replace("\n", "\\\n") or "\\\\N" for c in row) + "\n"
         for row in [HEADER, *ROWS]
     ),
+    "beside its workbook": {"query_history.csv": as_csv(), "query_history.xlsx": b"PK"},
+    "text as bytes": {
+        "query_history.parquet": pa.Table.from_pylist(
+            [row | {"QUERY_TEXT": row["QUERY_TEXT"].encode()} for row in as_objects()]
+        )
+    },
     "gzip": {"QUERY_HISTORY_0_0_0.CSV.GZ": gzip.compress(as_csv().encode())},
     "a folder of parts": {
         "Query_History/part-0.csv": as_csv(ROWS[:1]),
@@ -150,10 +156,11 @@ def test_times_that_lost_their_seconds_are_pointed_out(export):
     [
         with_cells("SESSION_ID", "9.0072E+15"),
         with_cells("SESSION_ID", "9,0072E+15"),
+        with_cells("SESSION_ID", "9007199254740992.0"),
         with_cells("SESSION_ID", "123456789012345000", "123456789012346000"),
         {"query_history.parquet": pa.table({"QUERY_TEXT": ["x"], "END_TIME": [MOMENT], "SESSION_ID": [2.0**53]})},
     ],
-    ids=["exponent", "exponent with a comma", "zeros", "float"],
+    ids=["exponent", "exponent with a comma", "point", "zeros", "float"],
 )
 def test_rounded_ids_are_refused_by_file_and_column(export, files):
     advice = failure_of(log_of, export(files)).advice
@@ -191,8 +198,20 @@ def test_a_broken_json_line_is_counted(export):
         ("query_history.parquet", b"PAR1 cut short", "not a whole Parquet file"),
         ("query_history.json", json.dumps(as_objects())[:-30], "damaged"),
         ("query_history.xlsx", b"PK", "Save it as one of those"),
+        ("query_history.csv", "\n" * 50 + as_csv(), "first 50 lines"),
+        ("query_history.json", json.dumps({"QUERY_TEXT": {"0": "select 1"}}), "each row as an object"),
     ],
-    ids=["no header", "no text", "no time", "cut gzip", "cut Parquet", "cut JSON", "workbook"],
+    ids=[
+        "no header",
+        "no text",
+        "no time",
+        "cut gzip",
+        "cut Parquet",
+        "cut JSON",
+        "workbook",
+        "too far down",
+        "by column",
+    ],
 )
 def test_a_file_that_is_of_no_use_fails_the_read_by_name(export, name, content, cause):
     advice = failure_of(log_of, export({name: content})).advice
@@ -255,3 +274,54 @@ def test_a_count_is_the_same_however_a_spreadsheet_shows_it(export):
 def test_a_list_of_tables_with_a_rejected_row_is_not_taken_for_whole(export):
     inventory = inventory_of(export({"tables.csv": "TABLE_SCHEMA,TABLE_NAME,COMMENT\nCORE,A,fine\nCORE,B,one, two\n"}))
     assert ([table.name for table in inventory.tables], inventory.visible) == (["DW.CORE.A"], None)
+
+
+def test_a_column_may_be_called_null(export):
+    [table] = inventory_of(export({"columns.csv": "TABLE_SCHEMA,TABLE_NAME,COLUMN_NAME\nCORE,007,NULL\n"})).tables
+    assert (table.name, [column.name for column in table.columns]) == ("DW.CORE.007", ["NULL"])
+
+
+def test_a_row_with_stray_quotes_is_never_taken_for_an_empty_one(export):
+    stray = 'q3,a,b,c,d,e, "f": 1, "g": 2\n'
+    log = log_of(export(as_csv([]) + stray + as_csv().partition("\n")[2]))
+    assert (essentials(log), log.rejected) == (EXPECTED, 1)
+
+
+def test_indented_json_is_read_as_spark_escapes_it(export):
+    read = json.dumps([{"objectDomain": "Table", "objectName": "DW.CORE.S", "columns": []}], indent=2)
+    accesses = 'QUERY_ID,DIRECT_OBJECTS_ACCESSED\nq2,"' + read.replace('"', '\\"') + '"\n'
+    log = log_of(export({"query_history.csv": as_csv(), "access_history.csv": accesses}))
+    assert reported(log.rows["q2"]) == {None: (["DW.CORE.S"], [], False)}
+
+
+def on_databricks(export, name, **cells):
+    connection = export({name: as_csv([cells.values()], cells)})
+    return {"name": "lake", "type": "unity_catalog", "workspace_url": "lake.test", "export": connection["export"]}
+
+
+@pytest.mark.parametrize(
+    ("origin", "parent", "notes"),
+    [
+        ({"query_source": '{"job_info": {"job_id": "7", "job_run_id": "70"}}'}, "job:7:70", []),
+        ({"query_source": str({"job_info": {"job_id": "7", "job_run_id": "70"}, "alert_id": None})}, "job:7:70", []),
+        ({"query_source.job_info.job_id": "7", "query_source.job_info.job_run_id": "70.0"}, "job:7:70", []),
+        ({"query_source": "{{7, 70, 71}, null}"}, None, ["not_json"]),
+    ],
+    ids=["JSON", "as pandas prints it", "flattened", "as Spark prints it"],
+)
+def test_a_struct_is_read_or_pointed_out(export, origin, parent, notes):
+    cells = {"statement_id": "s", "execution_status": "finished", "end_time": MOMENT} | origin
+    log = log_of(on_databricks(export, "query_history.csv", **cells))
+    assert (log.rows["s"]["parent_id"], list(log.notes)) == (parent, notes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"source_table_full_name": "a.b.c", "direct_access": "FALSCH"}, "DIRECT_ACCESS has values that are neither"),
+        ({"source": "a.b.c", "target": "a.b.d"}, "it has no column TARGET_TABLE_FULL_NAME"),
+    ],
+)
+def test_lineage_rows_that_would_be_misread_are_refused(export, cells, cause):
+    connection = on_databricks(export, "table_lineage.csv", event_time=MOMENT, **cells)
+    assert failure_of(log_of, connection).advice.startswith(f"table_lineage.csv: {cause}")

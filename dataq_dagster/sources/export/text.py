@@ -23,7 +23,7 @@ _NULL_MARKS = ("", r"\N", r"\\N")
 _NULL_WORDS = ("NULL", "null")
 _DOUBLED_QUOTES = """quote = '"', escape = '"'"""
 _BACKSLASHES = {  # what a row that will not read with doubled quotes looks like, and how to read its file instead
-    r'(?s)(^|[,;|\t])"[^"]*\\"': r"""quote = '"', escape = '\'""",  # as Spark writes
+    r'\\"': r"""quote = '"', escape = '\'""",  # as Spark writes
     r"\\([,;|\t\n]|$)": r"quote = '', escape = '\', strict_mode = false",  # as COPY unloads by default
 }
 
@@ -33,12 +33,14 @@ def text_rows(scratch: Scratch, view: View, file: ExportFile, encoding: str) -> 
     try:
         with io.TextIOWrapper(pa.input_stream(file.path, file.compression), encoding) as text:
             head = [line.lstrip("\ufeff") for line in islice(text, HEADER_LINES)]
-            if not "".join(head).strip():
+            if not "".join(head).strip() and len(head) < HEADER_LINES:
                 return None
             return (_json_rows if file.format == "json" else _csv_rows)(scratch, view, file, head, text)
     except UnicodeError:
         raise file.error(f"it is not {encoding} text. Save it as that, or set `export_format.encoding`.") from None
-    except (OSError, csv.Error, duckdb.InvalidInputException):
+    except duckdb.InvalidInputException:
+        raise file.error(f"it is damaged, or has a row of more than {MAX_ROW_BYTES:,} bytes.") from None
+    except (OSError, csv.Error):
         raise file.error("it is damaged or not open to this user, or the temporary folder is full.") from None
 
 
@@ -80,18 +82,24 @@ def _csv_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], r
             )
             where ({repeated_header}) is not true;
             create or replace table malformed as
-            select distinct line, csv_line from reject_errors where not regexp_full_match(csv_line, '[\s,;|"\x1a]*')
+            select distinct line, csv_line from reject_errors
+            -- An empty row is no fault. After a stray quote, DuckDB may give any row's text as empty.
+            where error_type = 'UNQUOTED VALUE' or not regexp_full_match(csv_line, '[\s,;|"\x1a]*')
         """)
         [(count, first)] = scratch.rows("select count(distinct line), ifnull(min(line), 0) from malformed")
         return Rows(f"(from cells where coalesce({', '.join(found)}) is not null)", count, first)
 
     with _plain_copy(head[number + 1 :], rest) as path:
         rows = read(path, _DOUBLED_QUOTES)
-        for sign, quoting in _BACKSLASHES.items():
-            if scratch.value(f"select avg(regexp_matches(csv_line, {literal(sign)})::int) > 0.3 from malformed"):
-                other = read(path, quoting)
-                return other if not other.malformed else read(path, _DOUBLED_QUOTES)
-    return rows
+        others = [
+            quoting
+            for sign, quoting in _BACKSLASHES.items()
+            if scratch.rows(f"from malformed where regexp_matches(csv_line, {literal(sign)}) limit 1")
+        ]
+        for quoting in others:
+            if not (other := read(path, quoting)).malformed:
+                return other
+        return read(path, _DOUBLED_QUOTES) if others else rows
 
 
 def _cell(column: str, view: View, name: str) -> str:

@@ -21,7 +21,8 @@ select rowid as row, repeats, if(repeats > 1, longest_gap, null) as longest_gap 
         row_number() over by_time as turn, count(*) over whole_day as turns,
         if(turn = 1, 1, turns - 1) as repeats, max(gap_before) over whole_day as longest_gap
     from (
-        select candidates.rowid, ended, query_id, hash(shape, ended // 86400000000, connection, user_name, role_name, application, marker) as series,
+        select candidates.rowid, ended, query_id,
+            md5_number_lower(concat_ws(chr(1), shape, ended // 86400000000, connection, user_name, role_name, application, marker)) as series,
             ended - lag(ended) over (partition by series order by ended) as gap_before
         from candidates join busy_sessions using (session_id)
         where only_steady and gap is null

@@ -92,3 +92,11 @@ def test_connection_pointed_at_another_account_starts_afresh(warehouse):
     warehouse.connection["account"] = "acme-other"
     assert warehouse.sync().edges() == set()
     assert warehouse.rows("select distinct namespace from assets") == [("snowflake://acme-other",)]
+
+
+def test_statements_that_differ_in_a_few_digits_stay_apart(warehouse):
+    for number in range(100, 1000):
+        warehouse.run(day(0), f"insert into s{number}a.t (id) select id from s{number}b.t")
+        warehouse.run(day(0), f"alter schema s{number}c swap with s{number}d")
+    warehouse.run(day(0), "select 1")
+    assert extract(warehouse.write()).parsed == 1801

@@ -26,9 +26,11 @@ def shape_key_sql(column: str, dialect: Dialect) -> str:
     marked = f"concat({literal(_MARK * 2)}, {column}, {literal(_MARK + '.')})"
     pieces = f"regexp_split_to_array({marked}, {literal(_plain_pattern(dialect))})"
     plain = f"pieces[-1] <> '' and not contains({column}, {literal(_MARK)})"
-    careful = f"""case when regexp_matches({column}, {literal(_deciding_pattern(dialect))}) then hash({column}, 1)
-        else hash(regexp_replace({column}, {literal(_careful_pattern(dialect))}, '''\\1\\2\\3\\4''', 'g'), 2) end"""
-    return f"list_transform([{pieces}], lambda pieces: if({plain}, hash(pieces), {careful}))[1]"
+    careful = f"""case when regexp_matches({column}, {literal(_deciding_pattern(dialect))}) then 'w' || {column}
+        else 'c' || regexp_replace({column}, {literal(_careful_pattern(dialect))}, '''\\1\\2\\3\\4''', 'g') end"""
+    kept = f"if({plain}, array_to_string(pieces, {literal(_MARK)}), {careful})"
+    # DuckDB's own `hash` collides readily on texts that differ in a few digits, as the loads of shards do.
+    return f"list_transform([{pieces}], lambda pieces: md5_number_lower({kept}))[1]"
 
 
 def call_arguments_sql(column: str, dialect: Dialect) -> str:

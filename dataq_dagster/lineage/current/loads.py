@@ -40,6 +40,7 @@ class LoadState:
     periods: list[Period]
     runs: int = 1
     longest_gap: int = 0
+    last_turn: int = 0  # when it last ran within a run that counts for rule 7
     filled: int = 0  # the number of the event that last put its rows in this table
     current: bool = True
     rebuilds: bool = False  # also true of a load that came with a table renamed or swapped in

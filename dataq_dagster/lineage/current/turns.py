@@ -18,6 +18,7 @@ class _Series:
 
     streaks: dict[LoadState, int] = field(default_factory=dict)  # the last run's loads, in order
     skipped: set[LoadState] = field(default_factory=set)
+    ended: int = 0
     duration: int = 0
 
 
@@ -58,14 +59,17 @@ class Turns:
             new = [load for load in streaks if load not in series.streaks and load not in series.skipped]
             replaced = {load.table for load in new if comparable and load.step.put.role != "deletes"}
         for turn, load in missing:
-            due = (finished or turn < len(streaks)) and load.last <= started
+            # One that another procedure or job has run since has moved there, and has missed nothing.
+            due = (finished or turn < len(streaks)) and load.last <= started and load.last_turn <= series.ended
             if due and load not in series.skipped and not load.standing:
                 if load.table in replaced:
                     load.retire(ended, "missed_turn", f"{run} now loads the table in another way")
                 elif series.streaks[load] >= HABIT:
                     load.retire(ended, "missed_turn", f"{run} ran without it, after at least three runs with it")
             series.skipped.add(load)
-        series.streaks, series.duration = streaks, ended - started
+        for load in streaks:
+            load.last_turn = max(load.last_turn, min(load.last, ended))
+        series.streaks, series.ended, series.duration = streaks, ended, ended - started
 
     def emptied(self, table: TableLoads, event: Event, ended: list[LoadState]) -> None:
         if earlier := self.reloads.get(table):

@@ -165,3 +165,10 @@ def test_session_that_waits_between_emptying_and_reloading_is_a_run(warehouse):
         session.clock = day(number, 4)
         session.run(A if number < 3 else B)
     assert warehouse.sync().edges() == {"b > t"}
+
+
+def test_load_that_moved_to_another_procedure_has_missed_nothing(warehouse):
+    calls(warehouse, range(3), A, OTHER)
+    calls(warehouse, [3], OTHER, procedure="q()", hour=1)
+    calls(warehouse, [3], A)
+    assert warehouse.sync().edges() == {"a > t", "b > u"}

@@ -56,7 +56,7 @@ class Definitions:
             if self._known.tables[name].type in DEFINED_TYPES and not self._current(name):
                 problem = "its definition is not visible to the connection"
                 write = Write(name, mode="definition", complete=False, confidence="opaque")
-                self._add(write, sighting, ALWAYS, "definition", problem=problem)
+                self._add(self._as_load(write, sighting, ALWAYS, problem=problem), sighting)
 
     def _add_past(self, definition: Definition, sighting: Sighting, period: Period) -> int:
         write, problem = self._write(definition)
@@ -66,7 +66,7 @@ class Definitions:
             starts = [self._graph.loads[at].spans[0].start for at in self._loads[self._linker.asset(write.target)]]
             logged = [instant(start) for start in starts if start and instant(start) > period.start]
             cut = Period(period.start, min(logged, default=period.end), period.rule, period.reason)
-            self._add(write, sighting, cut, "definition", definition, problem)
+            self._add(self._as_load(write, sighting, cut, definition, problem), sighting, definition)
         return period.end
 
     def _add_present(self, definition: Definition, sighting: Sighting, since: int) -> None:
@@ -88,14 +88,14 @@ class Definitions:
         newer = any(load.last_seen and load.last_seen > sighting.taken_at for load in logged)
         if newer or (rivals and write.confidence == "opaque"):
             return
-        candidate = self._as_load(write, sighting, ALWAYS, "definition", definition, problem)
+        candidate = self._as_load(write, sighting, ALWAYS, definition, problem)
         same = next((load for load in logged if _edges(load) == _edges(candidate)), None)
         changed = max([since, *(instant(load.last_seen) for load in rivals.values() if load.last_seen)])
         for position, load in rivals.items():
             if load is not same:
                 self._graph.loads[position] = _ended(load, span(Period(0, changed, "redefined", _REDEFINED)))
         if same is None:
-            self._add(write, sighting, Period(changed), "definition", definition, problem)
+            self._add(self._as_load(write, sighting, Period(changed), definition, problem), sighting, definition)
 
     def _fill_gaps(self) -> None:
         """An undated edge counts only where nothing else explains the table, and never revives a retired one."""
@@ -118,7 +118,7 @@ class Definitions:
             if sources := tuple(dict.fromkeys(found.source for found in fresh if found.source != target)):
                 written = tuple(dict.fromkeys(edge.target_column or "" for edge in edges)) or None
                 write = self._through_streams(Write(target, sources, "append", "", edges, written))
-                self._add(write, sighting, ALWAYS, "warehouse")
+                self._add(self._as_load(write, sighting, ALWAYS), sighting)
 
     def _current(self, name: str) -> dict[int, Load]:
         loads = {position: self._graph.loads[position] for position in self._loads[self._linker.asset(name)]}
@@ -143,10 +143,10 @@ class Definitions:
         write: Write,
         sighting: Sighting,
         period: Period,
-        origin: str,
         definition: Definition | None = None,
         problem: str | None = None,
     ) -> Load:
+        origin = "definition" if write.mode == "definition" else "warehouse"
         periods = within([period], self._existence.end(write.target))
         left_out = self._replay.left_out.table(write.target)
         sql = definition.sql if definition else None
@@ -171,25 +171,15 @@ class Definitions:
             last_seen=_last_seen(periods[-1], sighting),
         )
 
-    def _add(
-        self,
-        write: Write,
-        sighting: Sighting,
-        period: Period,
-        origin: str,
-        definition: Definition | None = None,
-        problem: str | None = None,
-    ) -> None:
-        load = self._as_load(write, sighting, period, origin, definition, problem)
-        table = self._known.tables.get(write.target)
-        kind: str = table.type if table and table.type != "table" else "reported" if origin == "warehouse" else "view"
-        if definition and definition.kind == "pipe":
-            kind = "pipe"
-        name = definition.name if definition else write.target
+    def _add(self, load: Load, sighting: Sighting, definition: Definition | None = None) -> None:
+        table = self._known.tables.get(load.target.name)
+        kind: str = table.type if table and table.type != "table" else "view"
+        if load.mode != "definition":
+            kind = "pipe" if definition else "reported"
+        name = definition.name if definition else load.target.name
         degraded = load.confidence == "opaque" or not load.complete
-        self._graph.producers.append(
-            Producer(load.producer_id, kind, name, sighting.connection, sql=load.sql, degraded=degraded)
-        )
+        producer = Producer(load.producer_id, kind, name, sighting.connection, sql=load.sql, degraded=degraded)
+        self._graph.producers.append(producer)
         self._loads[load.target].append(len(self._graph.loads))
         self._graph.loads.append(load)
 

@@ -72,6 +72,7 @@ FORMS = {
     "headings in words": as_csv(header=[f" {name.replace('_', ' ').title()}" for name in HEADER]),
     "other columns in another order": as_csv([["x", *row[::-1]] for row in ROWS], ["", *HEADER[::-1]]),
     "marked nulls": as_csv().replace(",,", ",\\N,"),
+    "padded nulls": as_csv().replace(",,", ", null,"),
     "two files joined": as_csv(ROWS[:1]) + as_csv(ROWS[1:]),
     "as Spark escapes": as_csv().replace("\\", "\\\\").replace('""', '\\"').replace(",,", ",null,"),
     "as COPY escapes": "".join(
@@ -325,3 +326,15 @@ def test_a_struct_is_read_or_pointed_out(export, origin, parent, notes):
 def test_lineage_rows_that_would_be_misread_are_refused(export, cells, cause):
     connection = on_databricks(export, "table_lineage.csv", event_time=MOMENT, **cells)
     assert failure_of(log_of, connection).advice.startswith(f"table_lineage.csv: {cause}")
+
+
+def test_rejected_rows_are_still_counted_after_another_file_is_added(export):
+    connection = export({"query_history_1.csv": as_csv([ROWS[0], ["Total", "1"]])})
+    seen = log_of(connection).files
+    unchanged = log_of(connection, seen=seen)
+    assert (unchanged.rows, unchanged.files) == ({}, seen)
+    assert log_of(export({"query_history_2.csv": as_csv(ROWS[1:])}), seen=seen).rejected == 1
+
+
+def test_an_empty_folder_is_pointed_out(export):
+    assert [note.code for note in inventory_of(export({})).notes] == ["empty_export"]

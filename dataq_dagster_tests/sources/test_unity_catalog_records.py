@@ -93,6 +93,15 @@ def test_column_rows_go_with_the_nearest_write_of_the_same_tables(lake, rows):
     assert [reported(row)[T][1] for row in in_order] == [[(A, "x", "x")], [(A, "y", "y")]]
 
 
+def test_a_write_whose_column_rows_have_yet_to_arrive_keeps_the_last_ones(lake, rows):
+    lake.event(day(0), "a", "t")
+    lake.event(day(1), "a", "t", links=[("a", "x", "x")])
+    lake.event(day(2), "a", "t")
+    lake.event(day(3), "b", "t")
+    in_order = sorted(rows().values(), key=lambda row: row["ended_at"])
+    assert [reported(row)[T][1] for row in in_order] == [[], [(A, "x", "x")], [(A, "x", "x")], []]
+
+
 def test_reads_have_no_target_and_those_of_system_tables_are_dropped(lake, rows):
     lake.event(day(0), "a", None, links=[("a", "x", None)])
     lake.event(day(1), "system.query.history", None)

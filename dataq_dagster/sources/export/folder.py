@@ -25,6 +25,8 @@ class ExportFolder:
         self._folder, self._format, self._warehouse = folder, options, warehouse
 
     def load_tables(self, scratch: Scratch) -> None:
+        if not any(self._listing()):
+            scratch.notes.append(Note("empty_export", f"There are no files in {self._folder}."))
         if unused := [file.name for file, view in self._listing() if file.format and not view]:
             some = ", ".join(unused[:10])
             message = f"Not read, as no view has that name or place: {some} ({len(unused)} in all)."
@@ -36,15 +38,19 @@ class ExportFolder:
 
     def load_log(self, scratch: Scratch, window: Window | None, seen: Mapping[str, str]) -> None:
         files = self._files(self._warehouse.log_views)
-        scratch.files = {file.name: self._fingerprint(file.path) for found in files.values() for file in found}
-        changed = {name for name, fingerprint in scratch.files.items() if seen.get(name) != fingerprint}
+        own = {file.name: self._fingerprint(file.path) for found in files.values() for file in found}
+        # A read reports only on the files that it takes in. So once one has a fault, a change to any counts for all.
+        listing = crc32(repr(own).encode())
+        joint = {name: f"{fingerprint}-{listing:x}" for name, fingerprint in own.items()}
+        changed = {name for name in own if seen.get(name) not in (own[name], joint[name])}
         changed_views = {view for view, found in files.items() if any(file.name in changed for file in found)}
         separable = self._warehouse.separable_view
-        if separable and changed_views == {separable} and changed != set(scratch.files):
+        if separable and changed_views == {separable} and changed != set(own):
             files[separable] = [file for file in files[separable] if file.name in changed]
             scratch.skipped_files = True
         if changed:
             self._load(scratch, files)
+        scratch.files = joint if scratch.notes or seen == joint else own
 
     def close(self) -> None:
         """No file stays open between reads."""

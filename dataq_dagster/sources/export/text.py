@@ -64,7 +64,7 @@ def _csv_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], r
     found = {name: headings.index(heading) for name, heading in view.match(headings).items()}
     if not found:
         raise file.error(
-            f"none of its first {HEADER_LINES} lines is a header with {', '.join(view.required).upper()}. "
+            f"none of its first {HEADER_LINES} lines is a header with {', '.join(view.lacks([])).upper()}. "
             "Export it with column names (HEADER = TRUE)."
         )
     cells = ", ".join(f"c{index}: 'varchar'" for index in range(len(headings)))
@@ -103,13 +103,13 @@ def _csv_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], r
 
 
 def _cell(column: str, view: View, name: str) -> str:
-    padded = f"{column} like ' %' or {column} like '% '"  # Looking first is far quicker than trimming every cell.
-    value = column if view.columns[name] == "sql" else f"if({padded}, nullif(trim({column}), ''), {column})"
-    if view.columns[name] == "nested":  # pandas prints a struct as Python does.
-        value = f"""if(json_valid({column}), {column}, replace(replace({value}, '''', '"'), ': None', ': null'))"""
     names_something = name in view.keys and name.endswith(("name", "schema"))  # A column can be called NULL.
-    nulls = _NULL_MARKS if names_something else _NULL_MARKS + _NULL_WORDS
-    return f"if({column} in ({', '.join(map(literal, nulls))}), null, {value})"
+    nulls = ", ".join(map(literal, _NULL_MARKS if names_something else _NULL_MARKS + _NULL_WORDS))
+    # Looking first is far quicker than trimming every cell.
+    trimmed = f"if({column} like ' %' or {column} like '% ', trim({column}), {column})"
+    from_python = f"""replace(replace({column}, '''', '"'), ': None', ': null')"""  # as pandas prints a struct
+    values = {"sql": column, "nested": f"if(json_valid({column}), {column}, {from_python})"}
+    return f"if({trimmed} in ({nulls}), null, {values.get(view.columns[name], trimmed)})"
 
 
 def _json_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], rest: TextIO) -> Rows | None:
@@ -130,7 +130,9 @@ def _json_rows(scratch: Scratch, view: View, file: ExportFile, head: list[str], 
     )
     by_column = "select count(*) = 1 and bool_and(json_type(json, '$.*') <@ ['OBJECT', 'ARRAY']) from objects"
     if not found or scratch.value(by_column):  # pandas writes one object of whole columns, unless told otherwise.
-        raise file.error(f"it has no JSON object with {', '.join(view.required).upper()}. Write each row as an object.")
+        raise file.error(
+            f"it has no JSON object with {', '.join(view.lacks([])).upper()}. Write each row as an object."
+        )
     paths = ", ".join(literal(f"$.{quoted(key)}") for key in found.values())
     picked = ", ".join(f"nullif(cells[{index}], '') as {name}" for index, name in enumerate(found, 1))
     scratch.db.execute(f"""

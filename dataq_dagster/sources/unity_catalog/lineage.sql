@@ -114,6 +114,17 @@ select
 from (from table_links union all by name from column_links)
 group by query_id, target;
 
+-- Column rows may trail table rows. Until a write's arrive, it keeps those of the last write from the same sources.
+create or replace table facts as
+select * replace (
+    if(
+        target is not null and numbers = [] and started_at > (select max(event_time) from column_groups),
+        coalesce(arg_max(numbers, ended_at) filter (numbers != []) over (partition by target, sources), []),
+        numbers
+    ) as numbers
+)
+from facts;
+
 create table events as
 with replacements as (
     select statement_id as query_id, max(upper(statement_type)) as verb

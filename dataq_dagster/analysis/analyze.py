@@ -1,16 +1,19 @@
 """Reads a script and folds its effects into the edges that hold at its end."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dataq_dagster.analysis.reading import read_files
 from dataq_dagster.lineage.script import final_writes
 from dataq_dagster.model.effects import Call, ColumnEdge, Context, Effect, Problem, Routine, Write
 from dataq_dagster.model.vocabulary import Confidence, Dialect
-from dataq_dagster.sql.script import ReadStatement, read_text
-from dataq_dagster.sql.session import Session
+from dataq_dagster.sql.script import ReadStatement
+
+_BUILT_IN = re.compile(r"^SNOWFLAKE\.|SYSTEM\$|\bASSOCIATE_SEMANTIC_CATEGORY_TAGS$")
 
 
 class TableEdge(Struct, frozen=True):
@@ -47,8 +50,7 @@ def analyze_files(
     files: Iterable[tuple[str | None, str]], context: Context, tables: Mapping[str, Sequence[str]] | None = None
 ) -> Analysis:
     """`analyze` for several named texts that run one after another, in one session."""
-    session = Session(context, tables or {})
-    statements = [(name, read) for name, sql in files for read in read_text(sql, session)]
+    statements = read_files(list(files), context, tables or {})
     effects = tuple(effect for _, statement in statements for effect in statement.effects)
     routines = {effect.name for effect in effects if isinstance(effect, Routine)}
     problems = [
@@ -84,7 +86,7 @@ def _column_edges(writes: Sequence[Write]) -> tuple[ColumnEdge, ...]:
 
 def _unseen_procedures(statement: ReadStatement, routines: Collection[str]) -> Iterator[Problem]:
     for name in _calls(statement.effects):
-        if name not in routines and "SYSTEM$" not in name:
+        if name not in routines and not _BUILT_IN.search(name):
             yield Problem("unseen_procedure", f"{name} is called, and its body is not in sight.", statement.line)
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from dataq_dagster.lineage.compose import pass_through
 from dataq_dagster.lineage.renaming import inferred, moved, with_source_columns, with_sources, with_target_columns
@@ -47,7 +48,7 @@ class _Replay:
         self._temporary: dict[str, _Table] = {}
         self._dropped: dict[str, _Table] = {}
         self._loads: list[_Load] = []
-        self._routines: dict[tuple[str, str], effects.Routine] = {}
+        self._routines: dict[tuple[str, str], tuple[effects.Routine, set[_Table]]] = {}  # with what was gone by then
         self._before_transaction: dict[_Table, tuple[_Load, ...]] | None = None
 
     def run(self, script: Iterable[Effect]) -> list[Write]:
@@ -64,16 +65,25 @@ class _Replay:
             else:
                 self._create(effect, None)
         writes = self._settled()
-        for routine in self._routines.values():
-            writes += map(inferred, _Replay(self._known, dict(self._leads_to)).run(routine.body))
+        for routine, gone_before in self._routines.values():
+            gone = {
+                name: ()
+                for name, table in self._dropped.items()
+                if table not in gone_before and name not in self._tables
+            }
+            body = _Replay(self._known, dict(self._leads_to)).run(routine.body)
+            writes += [inferred(pass_through(write, gone)) for write in body if write.target not in gone]
         return writes
 
     def _apply(self, effect: Effect) -> None:
         match effect:
             case Write():
                 self._fill(self._table(self._leads_to.get(effect.target, effect.target)), self._load(effect))
+            case effects.Opaque(target=str(name), outlined=True):
+                mode: Literal["rebuild", "append"] = "rebuild" if effect.rebuilds else "append"
+                self._apply(Write(name, effect.sources, mode, confidence="inferred", conditional=effect.conditional))
             case effects.Routine(kind, name):
-                self._routines[kind, name] = effect
+                self._routines[kind, name] = effect, set(self._dropped.values())
             case effects.Stream(name, table):
                 self._leads_to[name] = self._leads_to.get(table, table)
             case effects.Stage(name, url):
@@ -181,6 +191,8 @@ class _Replay:
         return {table: new + table.name.removeprefix(old) for table in self._within(old, level)}
 
     def _move(self, moves: dict[_Table, str]) -> None:
+        names = {table.name: name for table, name in moves.items()}
+        self._leads_to = {names.get(old, old): names.get(end, end) for old, end in self._leads_to.items()}
         for table in moves:
             del self._home(table)[table.name]
         for table, name in moves.items():
@@ -189,6 +201,8 @@ class _Replay:
 
     def _settled(self) -> list[Write]:
         """Each load that holds, with its sources as they are at the end: passed through, renamed or gone."""
+        kept = [*self._tables.values(), *(table for table in self._temporary.values() if not table.consumed)]
+        views = {load for table in kept for load in table.loads if load.write.mode == "definition"}
         settled: dict[_Load, Write] = {}
         for load in self._loads:
             fillers: dict[str, list[Write]] = {}
@@ -198,12 +212,13 @@ class _Replay:
                 if table.dropped and heir and load in heir.loads:  # It was built from its forerunner.
                     fillers[name] = [settled[filler] for filler in loads]
                 elif table.temporary or (table.dropped and not heir):
-                    fillers[name] = [settled[filler] for filler in loads if table.created]
+                    # A view holds no data, so nothing reaches it through a table that is gone.
+                    passes = table.created and (table.temporary or load not in views)
+                    fillers[name] = [settled[filler] for filler in loads if passes]
                 elif not heir:
                     new_names[name] = table.name
             write = with_sources(load.write, new_names)
             settled[load] = pass_through(write, fillers) if fillers else write
-        kept = [*self._tables.values(), *(table for table in self._temporary.values() if not table.consumed)]
         return [moved(settled[load], table.name) for table in kept for load in table.loads]
 
 

@@ -128,11 +128,18 @@ class AlterColumns(_Effect, frozen=True):
     dropped: tuple[str, ...] = ()
     renamed: tuple[tuple[str, str], ...] = ()
     retyped: tuple[str, ...] = ()
+    placed: tuple[tuple[str, str | None], ...] = ()  # each with the column that it now follows, or None if it is first
 
     def applied_to(self, columns: tuple[str, ...]) -> tuple[str, ...]:
         new_names = dict(self.renamed)
         kept = tuple(new_names.get(column, column) for column in columns if column not in self.dropped)
-        return kept + tuple(column for column in self.added if column not in kept)
+        order = [*kept, *(column for column in self.added if column not in kept)]
+        for column, after in self.placed:
+            others = [other for other in order if other != column]
+            if column in order and after in (None, *others):
+                at = others.index(after) + 1 if after else 0
+                order = [*others[:at], column, *others[at:]]
+        return tuple(order)
 
 
 class Stream(_Effect, frozen=True):
@@ -168,6 +175,7 @@ class Opaque(_Effect, frozen=True):
     target: str | None = None
     sources: tuple[str, ...] = ()
     rebuilds: bool = False
+    outlined: bool = False  # All but its expressions was read, so its tables are more than a guess.
 
 
 Effect = (

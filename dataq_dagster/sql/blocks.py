@@ -161,8 +161,10 @@ class _Block:
 
 
 def runs_on(text: Cursor) -> bool:
-    """Whether a write starts in the middle of the statement, where it would go unnoticed."""
+    """Whether a write or a USE starts in the middle of the statement, where it would go unnoticed."""
     words = text.words
+    if words[0] == "USE":  # What follows its name would be ignored.
+        return not {"USE", *_INNER_STATEMENTS}.isdisjoint(words[3:])
     if (
         words[0] in _READ_BY_THE_PARSER
         or "FLOW" in words

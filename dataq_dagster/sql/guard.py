@@ -1,10 +1,12 @@
 """Reads one plain statement so that, whatever it holds, it can cost no more than itself."""
 
+from contextlib import suppress
 from itertools import accumulate, pairwise
 
-from dataq_dagster.model.effects import Problem, Reading
+from dataq_dagster.model.effects import Opaque, Problem, Reading, Write
 from dataq_dagster.sql.guessing import unread
 from dataq_dagster.sql.limits import MAX_NESTING, UnreadableError
+from dataq_dagster.sql.outline import outline
 from dataq_dagster.sql.session import Session
 from dataq_dagster.sql.statements.base import Statement
 from dataq_dagster.sql.statements.dispatch import read_plain
@@ -51,9 +53,22 @@ def _read(session: Session, text: Cursor) -> Reading:
     try:
         effects = read_plain(statement)
     except UnreadableError as error:
-        return unread(text, session, Problem(error.code, error.reason))
+        problem = Problem(error.code, error.reason)
+        return (
+            _outlined(text, session, problem) if error.code in ("syntax", "timeout") else unread(text, session, problem)
+        )
     except RecursionError:
         return unread(text, session, _TOO_DEEP)
     except Exception:  # sqlglot fails in many ways on odd input, and its messages quote the text.
-        return unread(text, session, Problem("syntax", "The statement is not SQL that can be read."))
+        return _outlined(text, session, Problem("syntax", "The statement is not SQL that can be read."))
     return Reading(tuple(effects), tuple(statement.problems), tuple(session.consulted)[asked:])
+
+
+def _outlined(text: Cursor, session: Session, problem: Problem) -> Reading:
+    """The tables of a statement whose columns cannot be traced."""
+    with suppress(Exception):
+        effects = read_plain(Statement(outline(text), session.branch()))
+        if writes := [effect for effect in effects if isinstance(effect, Write)]:
+            opaque = [Opaque(problem.reason, w.target, w.sources, w.mode != "append", outlined=True) for w in writes]
+            return Reading(tuple(opaque), (problem,))
+    return unread(text, session, problem)

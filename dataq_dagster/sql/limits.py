@@ -3,6 +3,7 @@
 MAX_CHARACTERS = 1_000_000
 MAX_NESTING = 250
 MAX_SECONDS = 30
+MAX_TRACING_SECONDS = 20  # of those, which leaves time to read the tables alone
 
 
 class UnreadableError(Exception):

@@ -5,7 +5,9 @@ from sqlglot.errors import ParseError
 from sqlglot.tokens import Token, TokenType
 
 from dataq_dagster.sql.limits import UnreadableError
-from dataq_dagster.sql.repairs import repaired, with_keywords_as_names
+from dataq_dagster.sql.repairs.common import COMMON_REPAIRS
+from dataq_dagster.sql.repairs.edits import edited
+from dataq_dagster.sql.repairs.rare import RARE_REPAIRS, with_keywords_as_names
 from dataq_dagster.sql.tokens import Cursor, grammar, tokenize
 
 _CONSTRUCTORS = frozenset({"STRUCT", "ARRAY", "MAP"})
@@ -16,13 +18,15 @@ def parse(cursor: Cursor, *, prefix: str = "", suffix: str = "") -> exp.Expr:
     text = cursor.rest()
     if prefix or suffix:
         text = tokenize(prefix, cursor.dialect) + text + tokenize(suffix, cursor.dialect)
-    text = repaired(text)
+        text.sql = cursor.sql  # The parser takes a stage's path from it.
+    text = edited(text, COMMON_REPAIRS)
     _keep_calls_as_written(text)
     try:
         return _parse_tokens(text.tokens, text)
     except UnreadableError as error:
         if error.code != "syntax":
             raise
+        text = edited(text, RARE_REPAIRS)
         return _parse_tokens(with_keywords_as_names(text), text)
 
 

@@ -101,7 +101,7 @@ def _execute(text: Cursor, session: Session, level: int, line: int) -> list[Read
 
 def _routine(text: Cursor, kind: str, session: Session, level: int, line: int) -> Reading:
     start = body_start(text)
-    if kind not in _ROUTINE_KINDS or (start is None and text.peek() == "ALTER"):
+    if kind not in _ROUTINE_KINDS or (start is None and (text.peek() == "ALTER" or "CLONE" in text.words)):
         return read_guarded(text, session) if kind == "PIPE" else Reading()
     header, body = with_names(text.part(0, start), session), text.part(start or len(text.words))
     anonymous = header.take().text.upper() == "WITH"
@@ -131,10 +131,13 @@ def _routine(text: Cursor, kind: str, session: Session, level: int, line: int) -
 
 def _session_of_body(header: Cursor, name: list[str], outer: Session) -> Session:
     session = outer.branch()
+    as_caller = header.after("CALLER") is not None
+    if as_caller:
+        session.variables |= outer.variables
     for parameter in header.group().items() if header.peek() == "(" else ():
         parameter.accept_any(("IN", "OUT", "INOUT"))
         session.variables[parameter.identifier()] = None
     # Short names resolve where the routine lives, unless it runs with its caller's rights.
-    if session.dialect == "snowflake" and len(name) > 1 and header.after("CALLER") is None:
+    if session.dialect == "snowflake" and len(name) > 1 and not as_caller:
         session.use(name[:-1], "schema")
     return session

@@ -16,19 +16,23 @@ _FILE_FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "avro", "te
 _PARTS: dict[Level, int] = {"database": 1, "schema": 2, "table": 3, "pipe": 3}
 
 Columns = Sequence[str] | None
+Catalog = Mapping[str, Sequence[str]]
 
 
 class Session:
-    def __init__(self, context: Context, catalog: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, context: Context, catalog: Catalog, later: Catalog | None = None) -> None:
+        """`later` has the columns of tables that are yet to be made, which a routine will find when it runs."""
         self.dialect = context.dialect
         self.database = context.database
         self.schema = context.schema
         self.variables: dict[str, str | None] = {}  # None if the value is not a known string
         self.consulted: dict[str, None] = {}
-        self.streams: frozenset[str] = frozenset()
+        self.streams: dict[str, str] = {}  # each with its table
         self._catalog = catalog
+        self._later = later or {}
         self._learned: dict[str, Columns] = {}
         self._temporary: dict[str, Columns] = {}
+        self._procedures: dict[str, Sequence[Effect]] = {}
         self._dropped: dict[str, Columns] = {}
         self._copied_from: dict[str, str] = {}  # a cloned or renamed schema or database, to where its tables were
 
@@ -37,6 +41,8 @@ class Session:
         other = copy(self)
         other.variables, other._copied_from = {}, dict(self._copied_from)
         other._learned, other._temporary, other._dropped = dict(self._learned), dict(self._temporary), {}
+        other._learned |= {name: columns for name, columns in self._later.items() if not self.columns(name)}
+        other._procedures, other.streams = dict(self._procedures), dict(self.streams)
         return other
 
     def qualify(self, parts: Sequence[str], level: Level = "table") -> str:
@@ -87,10 +93,23 @@ class Session:
             case effects.Create(name=name):
                 self._learned[name] = (effect.if_not_exists and self.columns(name)) or effect.columns
             case effects.AlterColumns(table=name) if known := self.columns(name):
-                self._home(name)[name] = effect.applied_to(tuple(known))
+                for shown in (name, *(stream for stream, table in self.streams.items() if table == name)):
+                    self._home(shown)[shown] = effect.applied_to(tuple(known))
             case effects.Stream(name=name):
                 self._learned[name] = self.columns(effect.table)
-                self.streams |= {name}
+                self.streams[name] = effect.table
+            case effects.Opaque(target=str(name), rebuilds=True):
+                self._home(name)[name] = None
+            case effects.Routine("procedure", name, body):
+                self._procedures[name] = [step for step in body if not isinstance(step, effects.Call)]
+            case effects.Call(name):
+                for step in self._procedures.get(name, ()):
+                    self.learn(step)
+            case _:
+                self._follow_names(effect)
+
+    def _follow_names(self, effect: Effect) -> None:
+        match effect:
             case effects.Rename(level="table", old=old):
                 self._home(old)[effect.new] = self.columns(old)
                 self._forget(old)
@@ -103,8 +122,6 @@ class Session:
                 self._learned[name] = self._dropped.pop(name)
             case effects.Rename(old=old, new=new) | effects.CloneAll(source=old, target=new):
                 self._copied_from[f"{new}."] = f"{old}."
-            case effects.Opaque(target=str(name), rebuilds=True):
-                self._home(name)[name] = None
 
     def _home(self, table: str) -> dict[str, Columns]:
         return self._temporary if table in self._temporary else self._learned

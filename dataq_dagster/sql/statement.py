@@ -1,7 +1,5 @@
 """The reader's entry points. None of them raises, whatever the text."""
 
-from collections.abc import Mapping, Sequence
-
 from msgspec.structs import replace
 
 from dataq_dagster import identity
@@ -10,10 +8,8 @@ from dataq_dagster.model.inventory import Definition
 from dataq_dagster.model.vocabulary import Dialect
 from dataq_dagster.sql.guessing import unread
 from dataq_dagster.sql.script import ReadStatement, read_text
-from dataq_dagster.sql.session import Session
+from dataq_dagster.sql.session import Catalog, Session
 from dataq_dagster.sql.tokens import tokenize
-
-Catalog = Mapping[str, Sequence[str]]
 
 
 def read_statements(sql: str, context: Context, columns: Catalog) -> list[ReadStatement]:

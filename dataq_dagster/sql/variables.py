@@ -29,7 +29,7 @@ def constant(text: Cursor, session: Session, *, joined: bool = True) -> str | No
     """The value of a string, of a variable that holds one, or, if `joined`, of several with `||` between."""
     pieces = []
     while True:
-        piece = _piece(text, session)
+        piece = _call(text, session) if joined and text.peek(1) == "(" and text.at_name() else _piece(text, session)
         if piece is None or piece == "?":  # A question mark is what scrubbing leaves of a string.
             return None
         pieces.append(piece)
@@ -60,9 +60,27 @@ def _piece(text: Cursor, session: Session) -> str | None:
     if text.peek() == STRING:
         return text.string()
     if text.peek() == "(":
-        return constant(text.group(), session)
+        inner = text.group()
+        inner.accept("SELECT")
+        return constant(inner, session)
     text.accept_any(("$", ":"))
     return session.variables.get(text.name()[-1]) if text.at_name() else None
+
+
+def _call(text: Cursor, session: Session) -> str | None:
+    function = text.take().text.upper()
+    values = [constant(item, session) for item in text.group().items()]
+    if None in values:
+        return None
+    value = "".join(filter(None, values))
+    return {
+        "CONCAT": value,
+        "UPPER": value.upper(),
+        "LOWER": value.lower(),
+        "CURRENT_DATABASE": session.database if session.dialect == "snowflake" else session.schema,
+        "CURRENT_CATALOG": session.database,
+        "CURRENT_SCHEMA": session.schema,
+    }.get(function)
 
 
 def _parts(name: str | None, session: Session) -> list[str]:

@@ -4,7 +4,8 @@ import msgspec
 import pytest
 
 from dataq_dagster import analyze
-from dataq_dagster.sql.limits import MAX_CHARACTERS, MAX_NESTING
+from dataq_dagster.sql.limits import MAX_CHARACTERS, MAX_NESTING, MAX_SECONDS
+from dataq_dagster.sql.tracing import scope
 
 
 def run(sql, dialect="snowflake", **tables):
@@ -157,3 +158,21 @@ def test_a_statement_past_a_limit_is_a_problem_by_itself(query, code):
     assert codes(result) == [code]
     assert [edge.target for edge in result.table_edges] == ["D.S.V"]
     assert result.effects[0].target == "D.S.T"
+
+
+def test_tracing_that_takes_too_long_keeps_the_table_edges(monkeypatch):
+    clock = iter([0, MAX_SECONDS])
+    monkeypatch.setattr(scope, "monotonic", lambda: next(clock, MAX_SECONDS))
+    result = run("create table t as select a from s where b in (select b from u)")
+    assert codes(result) == ["timeout"]
+    assert {(edge.source, edge.confidence) for edge in result.table_edges} == {
+        ("D.S.S", "inferred"),
+        ("D.S.U", "inferred"),
+    }
+
+
+def test_a_fault_in_the_tracer_keeps_the_table_edges(monkeypatch):
+    monkeypatch.setattr(scope.Scope, "resolve", lambda *_: 1 / 0)
+    result = run("create table t as select a from s")
+    assert (len(result.problems), result.column_edges) == (1, ())
+    assert [(edge.source, edge.target) for edge in result.table_edges] == [("D.S.S", "D.S.T")]

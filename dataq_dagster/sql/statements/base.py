@@ -7,6 +7,7 @@ from dataq_dagster.sql.limits import UnreadableError
 from dataq_dagster.sql.parsing import parse
 from dataq_dagster.sql.session import Session
 from dataq_dagster.sql.tokens import Cursor
+from dataq_dagster.sql.tracing.expressions import origins_of
 from dataq_dagster.sql.tracing.queries import trace_query, with_ctes
 from dataq_dagster.sql.tracing.scope import Scope, Trace
 
@@ -39,7 +40,7 @@ class Statement:
 
     def scope(self) -> Scope:
         """Where the tracing of one write or read starts."""
-        scope = Scope(Trace(self.session, trace_query, self.report, name_places=self.name_places))
+        scope = Scope(Trace(self.session, trace_query, origins_of, self.report, name_places=self.name_places))
         return with_ctes(parse(self.ctes, suffix="SELECT 1"), scope) if self.ctes else scope
 
     def read(self, query: exp.Expr) -> Read:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from dataq_dagster import identity
-from dataq_dagster.model.effects import Effect, Empty, Read, Write
+from dataq_dagster.model.effects import AlterColumns, Effect, Empty, Read, Write
 from dataq_dagster.model.vocabulary import Subtype
 from dataq_dagster.sql.parsing import parse, parse_expressions
 from dataq_dagster.sql.statements.base import Statement, reading_of
@@ -49,7 +49,10 @@ def read_merge(statement: Statement) -> list[Effect]:
             entries += by_position(statement, values, names or folded_columns(statement, target)).entries
     if all(isinstance(when.args["then"], exp.Var) for when in tree.args["whens"].expressions):  # It only deletes.
         return [reading_of(outer, deletes_from=target)]
-    return [build_write(statement, outer, target, Relation(entries))]
+    write = build_write(statement, outer, target, Relation(entries))
+    if evolves:
+        statement.session.learn(AlterColumns(target, added=write.written or ()))
+    return [write]
 
 
 def read_update(statement: Statement) -> list[Effect]:

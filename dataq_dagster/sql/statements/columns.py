@@ -46,7 +46,8 @@ def read_column_changes(statement: Statement, table: str) -> list[Effect]:
                 renamed.append((name, new))
             elif rest.accept("SET", "DATA") or rest.peek() not in _KEEP_THE_TYPE:
                 retyped.append(name)
-    change = AlterColumns(table, tuple(added), tuple(dropped), tuple(renamed), tuple(retyped))
+    placed = _places(columns, action, dict(renamed), spellings) if cursor.dialect == "databricks" else ()
+    change = AlterColumns(table, tuple(added), tuple(dropped), tuple(renamed), tuple(retyped), tuple(placed))
     if change == AlterColumns(table) and action in ("ALTER", "MODIFY", "CHANGE"):
         return []
     formulas = {name: formula for name, rest in columns.items() if action == "ADD" and (formula := _formula(rest))}
@@ -66,6 +67,20 @@ def _items(cursor: Cursor, action: str) -> Iterator[tuple[list[str], Cursor]]:
         _skip_existence_test(item)
         if item.at_name() and not is_constraint(item):
             yield item.name(), item
+
+
+def _places(
+    columns: dict[str, Cursor], action: str, new_names: dict[str, str], spellings: dict[str, str]
+) -> Iterator[tuple[str, str | None]]:
+    """The order that REPLACE COLUMNS lists, or that FIRST and AFTER give."""
+    if action == "REPLACE":
+        yield from zip(columns, [None, *columns], strict=False)
+    for name, rest in columns.items():
+        if rest.find("FIRST") is not None:
+            yield new_names.get(name, name), None
+        elif after := rest.after("AFTER"):
+            other = after.identifier()
+            yield new_names.get(name, name), spellings.get(other, other)
 
 
 def _skip_existence_test(cursor: Cursor) -> None:

@@ -1,4 +1,4 @@
-"""COPY INTO, which loads a table from files or unloads one to them."""
+"""COPY INTO, which loads a table from files or unloads one to them, and Spark's LOAD DATA."""
 
 from dataq_dagster.model.effects import Effect, Write
 from dataq_dagster.sql.locations import take_location
@@ -19,6 +19,18 @@ def read_copy(statement: Statement) -> list[Effect]:
     cursor.accept("FILES")
     cursor.expect("INTO")
     return [_unload(statement) if cursor.peek() in ("@", STRING) else _load(statement)]
+
+
+def read_load_data(statement: Statement) -> list[Effect]:
+    cursor = statement.cursor
+    cursor.until("INPATH")
+    cursor.expect("INPATH")
+    location = take_location(cursor, statement.session)
+    overwrites = cursor.accept("OVERWRITE")
+    cursor.expect("INTO", "TABLE")
+    target = statement.name()
+    mode: Mode = "rebuild" if overwrites and cursor.peek() != "PARTITION" else "append"
+    return [write_from_files(statement, target, location, folded_columns(statement, target), mode)]
 
 
 def write_from_files(statement: Statement, target: str, location: str, names: list[str] | None, mode: Mode) -> Write:

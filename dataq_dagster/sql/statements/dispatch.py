@@ -23,7 +23,7 @@ def read_plain(statement: Statement) -> list[Effect]:
     if cursor.accept("SET", "CATALOG"):
         cursor.at -= 1
         return objects.read_use(statement)
-    if word.partition(" ")[0] in _HARMLESS or cursor.accept("EXECUTE", "TASK"):
+    if word.partition(" ")[0] in _HARMLESS or (word == "EXECUTE" and cursor.peek(1) in ("TASK", "ALERT")):
         return []
     if word == "CACHE" and (cursor.peek(1) == "SELECT" or cursor.find("AS", "SELECT") is None):
         return []
@@ -48,7 +48,10 @@ def _write_after_ctes(statement: Statement) -> int | None:
 
 
 def _read_call(statement: Statement) -> list[Effect]:
-    return [effects.Call(statement.name())]
+    name = statement.name()
+    return (
+        [] if statement.cursor.peek() == "!" else [effects.Call(name)]
+    )  # A model's or a budget's method writes nothing.
 
 
 def _read_flow_or_create(statement: Statement) -> list[Effect]:
@@ -70,6 +73,7 @@ _READERS: dict[str, Callable[[Statement], list[Effect]]] = {
     "APPLY": changes.read_apply_changes,
     "AUTO": changes.read_apply_changes,
     "COPY": copies.read_copy,
+    "LOAD": copies.read_load_data,
     "CREATE": _read_flow_or_create,
     "REPLACE": objects.read_create,
     "CACHE": objects.read_create,

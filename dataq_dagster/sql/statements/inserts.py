@@ -17,6 +17,9 @@ from dataq_dagster.sql.tracing.relations import Entry, Field, Relation, Wildcard
 from dataq_dagster.sql.tracing.scope import Scope, Source
 
 _AFTER_FROM = ("LATERAL", "WHERE", "GROUP BY", "HAVING", "QUALIFY", "ORDER BY", "SORT BY", "DISTRIBUTE BY", "LIMIT")
+_BEFORE_A_VALUE = frozenset(
+    {*"=<>+-*/", "<=", ">=", "<>", "!=", "IN", "BETWEEN", "AND", "OR", "NOT", "EXISTS", "WHERE"}
+)
 
 
 def read_insert(statement: Statement) -> list[Effect]:
@@ -81,9 +84,9 @@ def _skip_replace_clause(cursor: Cursor) -> None:
     for index in cursor.outside_brackets():
         word, following = cursor.words[index], cursor.words[index + 1 : index + 2]
         in_parentheses = (
-            word == "(" and following in (["SELECT"], ["WITH"]) and cursor.words[index - 1] not in ("IN", "=")
+            word == "(" and following in (["SELECT"], ["WITH"]) and cursor.words[index - 1] not in _BEFORE_A_VALUE
         )
-        if word in ("SELECT", "WITH", "VALUES", "TABLE") or in_parentheses:
+        if word in ("SELECT", "WITH", "VALUES", "TABLE") or in_parentheses or (word, following) == ("BY", ["NAME"]):
             cursor.at = index
             return
 

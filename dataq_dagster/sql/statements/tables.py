@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from dataq_dagster import identity
 from dataq_dagster.model.effects import Create, Effect, Write
 from dataq_dagster.model.vocabulary import DEFINED_TYPES, TableType
@@ -52,12 +54,16 @@ def read_create_table(statement: Statement, modifiers: Collection[str]) -> list[
     elif original := header.after("LIKE"):
         columns = list(statement.session.columns(statement.session.qualify(original.name())) or ())
     elif location := _location(statement, header, kind):
+        if columns and cursor.dialect == "snowflake" and "VALUE" not in columns:  # Every external table has it.
+            columns.insert(0, "VALUE")
         write = write_from_files(statement, name, location, columns, mode)
     elif "VIEW" in modifiers:
         raise cursor.syntax_error()
 
     temporary = not _TEMPORARY.isdisjoint(modifiers) or {"LIVE", "VIEW"} <= set(modifiers)
     create = Create(name, kind, write.written if write else tuple(columns) or None, temporary, if_not_exists)
+    if "ALTER" in modifiers and columns:  # It keeps its data, and takes these columns.
+        statement.session.learn(replace(create, if_not_exists=False))
     return [create, write] if write else [create]
 
 

@@ -8,7 +8,7 @@ from dataq_dagster.model.effects import ColumnEdge, Write
 from dataq_dagster.model.vocabulary import Confidence
 from dataq_dagster.sql.excerpts import Excerpts, template
 from dataq_dagster.sql.statements.base import Statement
-from dataq_dagster.sql.tracing.relations import UNTRACED, Field, Origins, Relation, Wildcard, guessed, merged
+from dataq_dagster.sql.tracing.relations import ANYTHING, UNTRACED, Field, Origins, Relation, Wildcard, guessed, merged
 from dataq_dagster.sql.tracing.scope import Scope
 
 Mode = Literal["append", "rebuild", "definition"]
@@ -18,6 +18,9 @@ def by_position(statement: Statement, rows: Relation, names: Sequence[str] | Non
     """`rows` under the names of the columns that they go to. With no names, their own are the best guess."""
     if names is None:
         return rows.guessed()
+    if len(rows.entries) + 1 == len(names) and len(exploded := rows.named("col")) == 1 and _is_made(exploded[0]):
+        at = rows.entries.index(exploded[0])  # It must have been a map, which gives a key and a value.
+        rows = Relation(rows.entries[: at + 1] + rows.entries[at:]).guessed()
     if not rows.wildcards and len(rows.fields) != len(names):
         statement.report("column_count", f"{len(rows.fields)} values go to {len(names)} columns.")
         # The table may have had other columns when this ran.
@@ -102,6 +105,10 @@ def _columns(statement: Statement, target: str, rows: Relation, mode: Mode) -> d
     return columns
 
 
+def _is_made(field: Field) -> bool:
+    return all(origin.subtype != "identity" for origin in field.origins)
+
+
 def _namesake(rows: Relation, name: str) -> Origins:
     named = rows.named(name)
     return guessed(named[0].origins) if named else (UNTRACED,)
@@ -119,7 +126,7 @@ def _report_wildcards(statement: Statement, wildcards: Sequence[Wildcard]) -> No
     for wildcard in wildcards:
         for table in filter(identity.is_table, wildcard.tables):
             statement.report("unknown_columns", f"The columns of {table} are not known.")
-        if not wildcard.tables and any(origin.table for origin in wildcard.inputs):
+        if not wildcard.tables and wildcard.inputs and not (wildcard == ANYTHING and statement.problems):
             statement.report("unknown_columns", "A star stands for columns that are not known.")
 
 

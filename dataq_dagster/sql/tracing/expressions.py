@@ -88,9 +88,7 @@ def expand_star(node: exp.Expr, scope: Scope) -> list[Entry]:
     if pattern := star.args.get("ilike"):
         relation = _matching(relation, pattern.name)
     if excluded := star.args.get("except_"):
-        # Leaving out a struct's field keeps its column.
-        whole = [name for name in excluded if not name.text("table") or scope.source([scope.fold(name.args["table"])])]
-        relation = relation.without(scope.fold(name) for name in whole)
+        relation = _without(relation, excluded, scope)
     for item in star.args.get("replace") or ():
         name = scope.fold(item.args["alias"])
         relation = _swapped(relation, name, Field(name, origins_of(item.this, scope)))
@@ -150,11 +148,21 @@ def _reference(node: exp.Expr, step: Subtype, scope: Scope) -> Origins:
         origins = _positional(relation or Relation(), int(inner.name), scope) if inner.name.isdigit() else ()
         scope.trace.use(origins)
         inner = inner.this
+    elif scope.grouped and not qualifier and scope.fold(inner) in scope.grouped and not _is_aggregated(node):
+        origins = scope.grouped[scope.fold(inner)]
     else:
         origins = scope.resolve([*qualifier, scope.fold(inner)])
         if qualifier and step == "identity" and scope.dialect == "databricks" and not scope.source(qualifier):
             step = "transformation"  # the field of a struct
     return through(origins, step, place(inner)) if scope.trace.wants_edges else origins
+
+
+def _is_aggregated(node: exp.Expr) -> bool:
+    while node.parent and not isinstance(node, exp.Query):
+        node = node.parent
+        if is_aggregate(node):
+            return True
+    return False
 
 
 def _positional(relation: Relation, number: int, scope: Scope) -> Origins:
@@ -176,6 +184,23 @@ def _starred(qualifier: list[str], scope: Scope) -> Relation:
     if relation is not None:
         return relation
     return Relation([Wildcard(inputs=through(scope.resolve(qualifier), "transformation"))])  # a struct's fields
+
+
+def _without(relation: Relation, columns: Iterable[exp.Expr], scope: Scope) -> Relation:
+    everywhere = []
+    for column in columns:
+        name, qualifier = scope.fold(column), _qualifier(column, scope)
+        owner = scope.source(qualifier) if qualifier else relation
+        if owner is None:  # Leaving out a struct's field keeps its column.
+            continue
+        if qualifier and len(relation.named(name)) > 1:
+            entries = list(relation.entries)
+            for field in set(owner.named(name)).intersection(entries):
+                entries.remove(field)
+            relation = Relation(entries)
+        else:
+            everywhere.append(name)
+    return relation.without(everywhere)
 
 
 def _matching(relation: Relation, pattern: str) -> Relation:

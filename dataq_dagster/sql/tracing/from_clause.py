@@ -34,6 +34,7 @@ def read_joins(node: exp.Expr, scope: Scope) -> None:
             right = _item(step.this, scope)
             read_joins(step.this, right)
             _join(right, step, scope)
+            _reshape(step, None, scope)
         elif isinstance(step, exp.MatchRecognize):
             matches = match_recognize(step, scope)
             scope.sources, scope.row = [matches], matches.relation
@@ -96,11 +97,15 @@ def _item(node: exp.Expr, left: Scope) -> Scope:
         relation = relation.renamed(alias_columns(node, left))
     if name is not None:
         scope.sources, scope.row = [Source(name, relation)], relation
+    _reshape(node, name, scope)
+    return scope
+
+
+def _reshape(node: exp.Expr, name: tuple[str, ...] | None, scope: Scope) -> None:
     for pivot in node.args.get("pivots") or ():
         scope.row = pivoted(pivot, scope).renamed(alias_columns(pivot, scope))
         name = (scope.fold(pivot.args["alias"].this),) if pivot.alias else name
         scope.sources = [Source(name or (), scope.row)]
-    return scope
 
 
 def _is_join_operand(node: object) -> bool:
@@ -127,6 +132,7 @@ def _relation(node: exp.Expr, left: Scope) -> tuple[tuple[str, ...], Relation]:
             return _named(node, left)
         return _function(node if isinstance(node, exp.Unnest) else inner, alias_columns(node, left), left)
     except UnreadableError as error:
+        left.trace.check_time()
         left.trace.report(error.code, error.reason)
         left.trace.complete = False
         return (), Relation([ANYTHING])
@@ -164,6 +170,8 @@ def _function(call: exp.Expr, names: list[str], scope: Scope) -> tuple[tuple[str
     function = function_name(call)
     if function in _FILE_READERS:
         return (), _read(named_location(_first_string(call), session), call, scope)
+    if isinstance(call, exp.Parameter) and call.name.isdigit():
+        raise UnreadableError("hidden_source", "It reads the result of the statement before it.")
     if function == "TABLE_CHANGES" or isinstance(call, exp.Literal | exp.Parameter | exp.Placeholder):
         table = session.qualify(tokenize(_first_string(call), scope.dialect).name())
         return identity.split(table), _read(table, call, scope)

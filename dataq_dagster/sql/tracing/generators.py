@@ -1,6 +1,7 @@
 """Functions that give rows, such as FLATTEN and explode."""
 
 from collections.abc import Sequence
+from math import ceil
 
 from sqlglot import exp
 
@@ -21,6 +22,7 @@ _OUTPUTS = {
     "VARIANT_EXPLODE": ("pos", "key", "value"),
 }
 _IN_SELECT_LISTS = frozenset({"EXPLODE", "POSEXPLODE", "INLINE", "STACK", "JSON_TUPLE", "QUERY_TRANSFORM"})
+_MAKE_MAPS = frozenset({"MAP", "MAP_FROM_ARRAYS", "MAP_FROM_ENTRIES", "MAP_CONCAT", "MAP_FILTER", "STR_TO_MAP"})
 _BUILT_IN = _OUTPUTS.keys() | _IN_SELECT_LISTS | {"UNNEST"}
 
 
@@ -33,6 +35,8 @@ def generated_fields(call: exp.Expr, names: Sequence[str], scope: Scope) -> list
     """The columns of a generator, under `names` if it was given any."""
     if isinstance(call, exp.QueryTransform) and (schema := call.args.get("schema")):
         names = [scope.fold(name.this if isinstance(name, exp.ColumnDef) else name) for name in schema.expressions]
+    if not names and _name(call) == "STACK" and call.expressions[0].is_int and (rows := int(call.expressions[0].name)):
+        names = [f"col{number}" for number in range(ceil(len(call.expressions[1:]) / rows))]
     if names and (apart := _columns_apart(call, len(names))):
         return [Field(name, _inputs(cells, scope)) for name, cells in zip(names, apart, strict=True)]
     inputs = _inputs([call], scope)
@@ -45,14 +49,20 @@ def generated_fields(call: exp.Expr, names: Sequence[str], scope: Scope) -> list
 
 
 def _name(call: exp.Expr) -> str:
+    if isinstance(call, exp.QueryTransform):
+        return "QUERY_TRANSFORM"
     return function_name(call).removesuffix("_OUTER")
 
 
 def _default_names(call: exp.Expr) -> Sequence[str] | None:
     names = _OUTPUTS.get(_name(call))
-    if names and names[-1] == "col":  # A map gives a key and a value instead, and only their use tells that it is one.
+    if (
+        names and names[-1] == "col"
+    ):  # A map gives a key and a value instead. Often only their use tells that it is one.
         used = {column.name.lower() for column in call.root().find_all(exp.Column)}
-        return (*names[:-1], "key", "value") if "col" not in used and used & {"key", "value"} else names
+        is_map = any(function_name(argument) in _MAKE_MAPS for argument in call.iter_expressions())
+        if is_map or ("col" not in used and used & {"key", "value"}):
+            return (*names[:-1], "key", "value")
     return names
 
 

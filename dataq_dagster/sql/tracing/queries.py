@@ -118,9 +118,11 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     if not node.expressions:
         raise UnreadableError("syntax", "A SELECT has no columns.")
     scope.select = node
+    scope.unread = node.expressions if scope.dialect == "snowflake" else ()
     if clause := node.args.get("from_"):
         read_from(clause.this, scope)
     read_joins(node, scope)
+    scope.unread = ()
     if connect := node.args.get("connect"):
         scope.aliases |= dict.fromkeys(_HIERARCHY_COLUMNS, ())
         decide_rows(connect.args.get("start"), "filter", scope)
@@ -139,6 +141,8 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
     if group := node.args.get("group"):
         keys = _all_keys(node, items, scope) if group.args.get("all") else _keys(group, output, scope)
         scope.trace.decide_rows(keys, "group_by")
+        key_columns = {origin.column.lower() for origin in keys}
+        scope.grouped = {name: origins for name, origins in scope.aliases.items() if name.lower() not in key_columns}
     decide_rows(node.args.get("having"), "filter", scope)
     decide_rows(node.args.get("qualify"), "filter", scope)
     _sort(node, output, scope)
@@ -146,6 +150,7 @@ def _select(node: exp.Select, scope: Scope) -> Relation:
 
 
 def _item(node: exp.Expr, scope: Scope) -> Sequence[Entry]:
+    scope.trace.check_time()
     if is_star(node):
         return expand_star(node, scope)
     if isinstance(node, exp.Aliases):
@@ -153,7 +158,7 @@ def _item(node: exp.Expr, scope: Scope) -> Sequence[Entry]:
     if scope.dialect == "databricks" and is_generator(node):
         return generated_fields(node, [], scope)
     field = Field(output_name(node, scope), origins_of(node, scope))
-    if field.name and not isinstance(node, exp.Column):
+    if field.name and (not isinstance(node, exp.Column) or scope.row.named(field.name)[1:]):
         scope.aliases.setdefault(field.name, field.origins)
     return [field]
 

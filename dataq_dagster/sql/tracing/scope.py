@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from time import monotonic
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from dataq_dagster.identity import fold
 from dataq_dagster.model.vocabulary import Subtype
+from dataq_dagster.sql.limits import MAX_TRACING_SECONDS, UnreadableError
 from dataq_dagster.sql.session import UNNAMED, Session
 from dataq_dagster.sql.tracing.relations import UNTRACED, Field, Origin, Origins, Relation, Wildcard, guessed
 
@@ -26,6 +28,7 @@ class Trace:
 
     session: Session
     query: Callable[[exp.Expr, "Scope"], Relation]
+    expression: Callable[[exp.Expr, "Scope"], Origins]
     report: Callable[[str, str], None]
     tables: dict[str, int] = field(default_factory=dict)  # each with the place of its first mention
     conditions: dict[tuple[str, str, Subtype], bool] = field(default_factory=dict)  # True if guessed
@@ -34,6 +37,11 @@ class Trace:
     complete: bool = True
     wants_edges: bool = True  # A query that writes nothing need only tell what it uses, which is quicker.
     ctes: list[Callable[[], None]] = field(default_factory=list)  # what is left to do for each
+    deadline: float = field(default_factory=lambda: monotonic() + MAX_TRACING_SECONDS)
+
+    def check_time(self) -> None:
+        if monotonic() > self.deadline:
+            raise UnreadableError("timeout", f"Its columns could not be traced within {MAX_TRACING_SECONDS} seconds.")
 
     def finish(self) -> None:
         while self.ctes:
@@ -68,6 +76,8 @@ class Scope:
         self.sources: list[Source] = []
         self.row = _NO_COLUMNS  # what a star stands for
         self.aliases: dict[str, Origins] = {}  # of the select list so far, and pseudo-columns
+        self.grouped: dict[str, Origins] = {}  # aliases that hide their namesakes, once rows are grouped
+        self.unread: Sequence[exp.Expr] = ()  # the select list, while FROM may use its aliases
         self.windows: dict[str, list[exp.Expr]] = {}  # the clauses of each named window
 
     def fold(self, identifier: exp.Expr) -> str:
@@ -102,7 +112,9 @@ class Scope:
             return (UNTRACED,)
         for size in range(len(parts) - 1, 0, -1):
             if (relation := self.source(parts[:size])) is not None:
-                return self.column_of(relation, parts[size])
+                is_struct = not relation.wildcards and not relation.named(parts[size]) and self.row.named(parts[0])
+                if not is_struct or self.dialect == "snowflake":
+                    return self.column_of(relation, parts[size])
         if len(parts) > 1 and self.dialect == "snowflake":
             if parts[-1] == "NEXTVAL":
                 return ()
@@ -122,11 +134,25 @@ class Scope:
                     return guessed(scope.aliases[name]) if scope.row.wildcards else scope.aliases[name]
                 if self._is_no_column(name):
                     continue
+            elif name in scope.aliases and len(scope.row.named(name)) > 1:  # The select list has said which.
+                return scope.aliases[name]
             found = self._find(scope.row, name)
             if found is not None:
                 may_be_outer = scope.outer and scope.outer.row.entries and not scope.row.named(name)
                 return guessed(found) if may_be_outer else found
+        for scope in self._outwards():
+            for item in scope.unread:
+                if isinstance(item, exp.Alias) and self.fold(item.args["alias"]) == name:
+                    return scope._ahead(item)
         return self._missing(name, [scope.row for scope in self._outwards()])
+
+    def _ahead(self, item: exp.Expr) -> Origins:
+        """An item of the select list before its turn. It may use those in front of it."""
+        unread = self.unread
+        self.unread = unread[: item.index]
+        origins = self.trace.expression(item, self)
+        self.unread = unread
+        return origins
 
     def _find(self, relation: Relation, name: str) -> Origins | None:
         if fields := relation.named(name):

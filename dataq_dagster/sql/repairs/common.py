@@ -1,0 +1,87 @@
+"""Repairs that every statement gets."""
+
+from dataq_dagster.sql.repairs.edits import Edit, Repairs, written
+from dataq_dagster.sql.tokens import NUMBER, STRING, Cursor
+
+_UNITS = frozenset(
+    {"YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND"}
+)
+
+
+def _interval(scan: Cursor) -> Edit | None:
+    """`INTERVAL '1 day' due`: the alias would be taken for a unit."""
+    return Edit(scan.at) if scan.peek() == STRING and scan.peek(1).removesuffix("S") not in _UNITS else None
+
+
+def _from_first(scan: Cursor) -> Edit | None:
+    """`NTH_VALUE(…) FROM FIRST`"""
+    is_direction = scan.peek() in ("FIRST", "LAST") and scan.peek(1) in ("IGNORE", "RESPECT", "OVER")
+    return Edit(scan.at + 1) if is_direction else None
+
+
+def _into_variables(scan: Cursor) -> Edit | None:
+    """`SELECT a, b INTO :x, :y`"""
+    if scan.peek() != ":" and scan.peek(1) not in (",", "FROM"):
+        return None
+    scan.until("FROM")
+    return Edit(scan.at)
+
+
+def _table_argument(scan: Cursor) -> Edit | None:
+    """`f(TABLE(t))`"""
+    if scan.peek() != "(" or scan.peek(1) in ("SELECT", "WITH") or "(" in (name := scan.group()).words:
+        return None
+    if scan.peek() in ("PARTITION BY", "DISTRIBUTE BY", "ORDER BY") or scan.accept("WITH", "SINGLE"):
+        scan.until(")")  # Any argument after it is a constant.
+    return Edit(scan.at, f"(SELECT * FROM {written(name)})")
+
+
+def _version(scan: Cursor) -> Edit | None:
+    """`t@v3` and `t@20240101000000000`"""
+    is_version = scan.peek() == NUMBER or (scan.peek().startswith("V") and scan.peek()[1:].isdigit())
+    return Edit(scan.at + 1) if is_version and scan.dialect == "databricks" else None
+
+
+def _table_options(scan: Cursor) -> Edit | None:
+    """`FROM t WITH ('key' = 'value')` and `FROM t RESAMPLE(…)`"""
+    if scan.peek() != "(" or (scan.words[scan.at - 1] == "RESAMPLE" and scan.peek(1) != "USING"):
+        return None
+    scan.group()
+    return Edit(scan.at)
+
+
+def _watermark(scan: Cursor) -> Edit | None:
+    """`FROM STREAM t WATERMARK ts DELAY OF INTERVAL 1 MINUTE`"""
+    scan.until("DELAY", "FROM", "WHERE")
+    if not scan.accept("DELAY", "OF", "INTERVAL"):
+        return None
+    while scan.peek() in (NUMBER, STRING) or scan.peek().removesuffix("S") in _UNITS:
+        scan.take()
+    return Edit(scan.at)
+
+
+def _recursion_limit(scan: Cursor) -> Edit | None:
+    """`WITH RECURSIVE r MAX RECURSION LEVEL 10 AS`"""
+    return Edit(scan.at) if scan.accept("RECURSION", "LEVEL", NUMBER) else None
+
+
+def _semantic_view(scan: Cursor) -> Edit | None:
+    """`SEMANTIC_VIEW(v METRICS …)`, whose other names belong to the view's own model."""
+    if scan.peek() != "(":
+        return None
+    name = scan.group().until("METRICS", "DIMENSIONS", "FACTS", "WHERE")
+    return Edit(scan.at, f"TABLE(f((SELECT * FROM {written(name)})))")
+
+
+COMMON_REPAIRS: Repairs = {
+    "SEMANTIC_VIEW": _semantic_view,
+    "INTERVAL": _interval,
+    "FROM": _from_first,
+    "INTO": _into_variables,
+    "TABLE": _table_argument,
+    "@": _version,
+    "WITH": _table_options,
+    "RESAMPLE": _table_options,
+    "WATERMARK": _watermark,
+    "MAX": _recursion_limit,
+}

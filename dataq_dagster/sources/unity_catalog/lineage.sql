@@ -61,10 +61,11 @@ create table column_pairs as
 select row_number() over (order by source, source_column, target_column)::int as number, *
 from (select distinct source, source_column, target_column from links where source || source_column is not null);
 
+create macro pair_key(run, source, target) as md5_number(concat(run, ' ', source, '>', target));
 create table column_groups as
 select
     links.source, target, defines, statement_id, entity_run_id, event_time, created_by, parent_id,
-    hash(entity_run_id, links.source, target) as pair,
+    pair_key(entity_run_id, links.source, target) as pair,
     list(number) filter (
         (links.source, links.source_column) is distinct from (target, links.target_column)
         and (target is null) = (links.target_column is null)
@@ -81,7 +82,7 @@ group by all;
 -- if there is one within ten minutes.
 create view column_links as
 with pairs as (
-    select hash(entity_run_id, source, target) as pair, event_time, min(query_id) as query_id
+    select pair_key(entity_run_id, source, target) as pair, event_time, min(query_id) as query_id
     from table_links
     where statement_id is null
     group by all

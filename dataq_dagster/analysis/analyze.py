@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dataq_dagster.analysis.reading import read_files
 from dataq_dagster.lineage.script import final_writes
-from dataq_dagster.model.effects import Call, ColumnEdge, Context, Effect, Problem, Routine, Write
+from dataq_dagster.model.effects import Call, ColumnEdge, Context, Effect, Opaque, Problem, Routine, Write
 from dataq_dagster.model.vocabulary import Confidence, Dialect
 from dataq_dagster.sql.script import ReadStatement
 
@@ -58,8 +58,19 @@ def analyze_files(
         for name, statement in statements
         for problem in (*statement.problems, *_unseen_procedures(statement, routines))
     ]
-    writes = final_writes(effects, known_tables=tables)
+    writes = final_writes(map(_as_outlined, effects), known_tables=tables)
     return Analysis(_table_edges(writes), _column_edges(writes), tuple(problems), effects)
+
+
+def _as_outlined(effect: Effect) -> Effect:
+    """A statement whose tables alone could be read is a write with no column edges."""
+    match effect:
+        case Routine(body=body):
+            return replace(effect, body=tuple(map(_as_outlined, body)))
+        case Opaque(target=str(target), outlined=True):
+            write = Write(target, effect.sources, confidence="inferred", conditional=effect.conditional)
+            return replace(write, mode="rebuild") if effect.rebuilds else write
+    return effect
 
 
 def _table_edges(writes: Sequence[Write]) -> tuple[TableEdge, ...]:

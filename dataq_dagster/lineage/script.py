@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from dataq_dagster.lineage.compose import pass_through
 from dataq_dagster.lineage.renaming import inferred, moved, with_source_columns, with_sources, with_target_columns
@@ -79,9 +78,6 @@ class _Replay:
         match effect:
             case Write():
                 self._fill(self._table(self._leads_to.get(effect.target, effect.target)), self._load(effect))
-            case effects.Opaque(target=str(name), outlined=True):
-                mode: Literal["rebuild", "append"] = "rebuild" if effect.rebuilds else "append"
-                self._apply(Write(name, effect.sources, mode, confidence="inferred", conditional=effect.conditional))
             case effects.Routine(kind, name):
                 self._routines[kind, name] = effect, set(self._dropped.values())
             case effects.Stream(name, table):

@@ -8,6 +8,7 @@ from dataq_dagster.sql.limits import MAX_CHARACTERS
 _BARE_PATH = re.compile(r"""(?<![^\s=(])(?:(?:file|s3|gcs|azure)://|@[\w$.%~"]+/)[^\s;'),]*""", re.IGNORECASE)
 _OPENS_A_COMMENT = re.compile(r"/[*/]+|--|\\")
 _CLIENT_COMMAND = re.compile(r"^ *!(?:set|print|define|spool|options|variables|quit|exit)\b.*", re.MULTILINE)
+_CLIENT_SOURCE = re.compile(r"^ *!(?:source|load) .+", re.MULTILINE)
 _NEXT_CELL = re.compile(r"^-- COMMAND -{4}", re.MULTILINE)
 _OTHER_LANGUAGE_CELL = re.compile(r"^-- MAGIC (?=%(?:python|scala|r|run)\b)", re.MULTILINE)
 _STATEMENT = re.compile(
@@ -24,6 +25,7 @@ def masked(sql: str, dialect: Dialect) -> str:
         sql = _BARE_PATH.sub(lambda path: _OPENS_A_COMMENT.sub(_plain_path, path[0]), sql)
     if dialect == "snowflake" and "!" in sql:
         sql = _CLIENT_COMMAND.sub(lambda line: ";".ljust(len(line[0])), sql)
+        sql = _CLIENT_SOURCE.sub(lambda line: "SOURCE;".ljust(len(line[0])), sql)
     return _STATEMENT.sub(_blank_if_too_long, sql) if len(sql) > MAX_CHARACTERS else sql
 
 

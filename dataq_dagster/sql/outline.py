@@ -5,7 +5,9 @@ from dataq_dagster.sql.tokens import CLOSING, NUMBER, STRING, Cursor, tokenize
 _BEFORE_EXPRESSIONS = frozenset({"SELECT", "WHERE", "HAVING", "QUALIFY", "GROUP BY", "ORDER BY"})
 _AFTER_EXPRESSIONS = _BEFORE_EXPRESSIONS | {"FROM", "JOIN", "UNION", "INTERSECT", "MINUS", "INSERT", "INTO", "WITH"}
 _NAME_TABLES = frozenset({"SELECT", "FROM", "JOIN", "TABLE", "@"})
-_BEFORE_A_TABLE = frozenset({"FROM", "JOIN", "LATERAL", "VIEW", "OUTER", "STREAM", "AS"})
+_END_A_VALUE = frozenset({NUMBER, STRING, "?", "*", *CLOSING})
+_NEED_MORE = frozenset({"AND", "OR", "NOT", "IS", "IN", "LIKE", "ILIKE", "BETWEEN", "AS", "OVER"})
+_BEFORE_A_TABLE = frozenset({"FROM", "JOIN", "USING", "LATERAL", "VIEW", "OUTER", "STREAM", "AS"})
 
 
 def outline(text: Cursor) -> Cursor:
@@ -25,7 +27,9 @@ def outline(text: Cursor) -> Cursor:
         result += text.part(start, scan.at)
         if word in _BEFORE_EXPRESSIONS or (word == "ON" and in_from):
             result += _subqueries(_take_expressions(scan, is_join=word == "ON"))
-        in_from = word in ("FROM", "JOIN") or (in_from and word not in _AFTER_EXPRESSIONS)
+        elif word == "SET" and "UPDATE" in result.words:
+            result += tokenize("c =", text.dialect) + _subqueries(_take_expressions(scan, is_join=False))
+        in_from = word in ("FROM", "JOIN", "USING") or (in_from and word not in _AFTER_EXPRESSIONS)
     return result
 
 
@@ -36,8 +40,8 @@ def _follows_an_option(before: Cursor) -> bool:
 
 
 def _take_expressions(scan: Cursor, *, is_join: bool) -> Cursor:
-    start, words, cases = scan.at, [*scan.words, "", ""], 0
-    end = len(scan.words)
+    start, words, cases = scan.at, scan.words, 0
+    end = len(words)
     for index in scan.outside_brackets():
         word = words[index]
         cases += (word == "CASE") - (word == "END")
@@ -49,7 +53,8 @@ def _take_expressions(scan: Cursor, *, is_join: bool) -> Cursor:
             break
     scan.at = end
     last = scan.part(end - 1, end)
-    if end == start or (not scan and not last.at_name() and last.peek() not in {NUMBER, STRING, "?", *CLOSING}):
+    ends_well = last.peek() in _END_A_VALUE or (last.at_name() and last.peek() not in _NEED_MORE)
+    if end == start or cases > 0 or not ends_well:
         raise scan.syntax_error()  # The text is unfinished, so tables may be missing.
     return scan.part(start, end)
 

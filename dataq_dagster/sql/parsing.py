@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 from sqlglot.errors import ParseError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dataq_dagster.sql.limits import UnreadableError
 from dataq_dagster.sql.repairs.common import COMMON_REPAIRS

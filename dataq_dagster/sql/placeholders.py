@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dataq_dagster.sql.session import UNNAMED
 from dataq_dagster.sql.tokens import QUOTED, Cursor

@@ -12,7 +12,7 @@ from dataq_dagster.sql.guard import read_guarded
 from dataq_dagster.sql.guessing import unread
 from dataq_dagster.sql.limits import MAX_CHARACTERS, UnreadableError
 from dataq_dagster.sql.session import Session
-from dataq_dagster.sql.statements.objects import take_kind
+from dataq_dagster.sql.statements.objects import note_table_function, take_kind
 from dataq_dagster.sql.tokens import BROKEN, STRING, Cursor, tokenize
 from dataq_dagster.sql.variables import assign, constant, with_names
 
@@ -73,6 +73,8 @@ def _read_step(text: Cursor, session: Session, level: int, line: int) -> list[Re
             raise UnreadableError("too_deep", f"SQL is quoted inside SQL more than {_MAX_LEVELS} times over.")
         if text.words[-1] == BROKEN:
             raise UnreadableError("syntax", "A quote or comment is never closed.")
+        if text.peek() == "(" and text.peek(1) not in ("(", ")") and text.find(")") == len(text.words) - 1:
+            text = text.group()  # as a pipe's or a task's body often is
         if text.accept("EXECUTE", "IMMEDIATE"):
             return _execute(text, session, level, line)
         if kind := routine_kind(text):
@@ -101,6 +103,8 @@ def _execute(text: Cursor, session: Session, level: int, line: int) -> list[Read
 
 def _routine(text: Cursor, kind: str, session: Session, level: int, line: int) -> Reading:
     start = body_start(text)
+    if kind == "FUNCTION":
+        note_table_function(text.part(0, start), session)
     if kind not in _ROUTINE_KINDS or (start is None and (text.peek() == "ALTER" or "CLONE" in text.words)):
         return read_guarded(text, session) if kind == "PIPE" else Reading()
     header, body = with_names(text.part(0, start), session), text.part(start or len(text.words))
@@ -115,7 +119,8 @@ def _routine(text: Cursor, kind: str, session: Session, level: int, line: int) -
     language = header.after("LANGUAGE")
     if (language and language.peek() != "SQL") or not body:
         reason = f"The body of {name} is not SQL, or not in sight."
-        effects, problems = [Opaque(reason)], [Problem("other_language", reason)]
+        effects: list[Effect] = [Opaque(reason)]
+        problems = [Problem("other_language", reason)]
     else:
         line += text.sql.count("\n", text.tokens[0].start, body.tokens[0].start)
         if body.peek() == STRING:

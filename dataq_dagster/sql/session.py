@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from typing import NamedTuple
 
 from dataq_dagster import identity
 from dataq_dagster.model import effects
@@ -19,6 +20,11 @@ Columns = Sequence[str] | None
 Catalog = Mapping[str, Sequence[str]]
 
 
+class TableFunction(NamedTuple):
+    columns: tuple[str, ...]
+    may_read: bool  # Only one in SQL can read tables.
+
+
 class Session:
     def __init__(self, context: Context, catalog: Catalog, later: Catalog | None = None) -> None:
         """`later` has the columns of tables that are yet to be made, which a routine will find when it runs."""
@@ -28,6 +34,7 @@ class Session:
         self.variables: dict[str, str | None] = {}  # None if the value is not a known string
         self.consulted: dict[str, None] = {}
         self.streams: dict[str, str] = {}  # each with its table
+        self.functions: dict[str, TableFunction] = {}  # by the last part of the name, in upper case
         self._catalog = catalog
         self._later = later or {}
         self._learned: dict[str, Columns] = {}

@@ -7,7 +7,7 @@ from functools import cache
 
 from sqlglot import Dialect as Grammar
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, Tokenizer, TokenType
+from sqlglot.tokenizer_core import Token, Tokenizer, TokenType
 
 from dataq_dagster.identity import fold
 from dataq_dagster.model.vocabulary import Dialect

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dataq_dagster.sql.blocks import Step
 from dataq_dagster.sql.limits import UnreadableError

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 from dataq_dagster.sql.tokens import Cursor, tokenize
 

@@ -1,6 +1,6 @@
 """Repairs that are only looked for once the parser has failed."""
 
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dataq_dagster.sql.repairs.edits import Edit, Repairs
 from dataq_dagster.sql.tokens import Cursor

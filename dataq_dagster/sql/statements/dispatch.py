@@ -29,6 +29,8 @@ def read_plain(statement: Statement) -> list[Effect]:
         return []
     if word == "MAGIC":
         raise UnreadableError("other_language", "A notebook's cell is not SQL.")
+    if word in ("SOURCE", "EXECUTE"):
+        raise UnreadableError("dynamic_sql", "It runs a file, notebook or job, whose SQL is not in sight.")
     if word == "WITH" and (start := _write_after_ctes(statement)) is not None:
         statement.ctes, cursor.at = cursor.part(0, start), start
     elif word in ("SELECT", "WITH", "VALUES", "TABLE", "("):

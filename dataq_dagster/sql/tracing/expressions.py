@@ -33,7 +33,8 @@ def origins_of(expression: exp.Expr, scope: Scope, first_step: Subtype = "identi
     pending: list[tuple[exp.Expr, Subtype]] = [(expression, first_step)]
     while pending:
         node, step = pending.pop()
-        role = _role(type(node))
+        kind: type = type(node)
+        role = _role(kind)
         if role == "reference":
             found += _reference(node, step, scope)
         elif role == "alias":
@@ -62,7 +63,7 @@ def fields_of(values: Iterable[exp.Expr], scope: Scope) -> Relation:
 
 
 @cache
-def _role(kind: type[exp.Expr]) -> Literal["reference", "alias", "query", "leaf", "operation"]:
+def _role(kind: type) -> Literal["reference", "alias", "query", "leaf", "operation"]:
     if issubclass(kind, exp.Column | exp.Star | exp.Parameter):
         return "reference"
     if issubclass(kind, exp.Alias | exp.Paren):

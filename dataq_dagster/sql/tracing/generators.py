@@ -41,7 +41,9 @@ def generated_fields(call: exp.Expr, names: Sequence[str], scope: Scope) -> list
         return [Field(name, _inputs(cells, scope)) for name, cells in zip(names, apart, strict=True)]
     inputs = _inputs([call], scope)
     if _name(call) not in _BUILT_IN:
-        if not inputs:
+        declared = scope.trace.session.functions.get(_own_name(call))
+        names = names or (declared.columns if declared else ())
+        if not inputs and (not declared or declared.may_read):
             raise UnreadableError("hidden_source", "What a table function reads cannot be told from its call.")
         inputs = guessed(inputs)  # Its body is not in sight, so any argument may feed any column.
     known = names or _default_names(call)
@@ -52,6 +54,12 @@ def _name(call: exp.Expr) -> str:
     if isinstance(call, exp.QueryTransform):
         return "QUERY_TRANSFORM"
     return function_name(call).removesuffix("_OUTER")
+
+
+def _own_name(call: exp.Expr) -> str:
+    """Of `schema.f(…) OVER (…)`."""
+    inner = call.find(exp.Anonymous)
+    return function_name(inner) if inner else ""
 
 
 def _default_names(call: exp.Expr) -> Sequence[str] | None:

@@ -90,3 +90,24 @@ create table n as select a from core.s
 set origin = 's';
 create procedure fill() returns int execute as caller as begin insert into u (x) select a from identifier($origin); end
 -- expect: S.A > U.X?
+
+-- == a table function in Python has its declared columns, and reads no table
+create function tools.fake_riders(n number) returns table (id number(10), label varchar) language python handler = 'h' as $$ pass $$;
+create table n as select * from table(tools.fake_riders(100));
+create view v as select * from n
+-- expect: N.ID > V.ID, N.LABEL > V.LABEL
+
+-- == a table function's declared columns tell it from an unknown table
+create function pieces(body text) returns table (piece text) language javascript as $$ {} $$;
+create table n as select id, piece from docs, table(pieces(body) over (partition by id))
+-- expect: DOCS.ID > N.ID, DOCS.BODY > N.PIECE?, DOCS.ID > N.PIECE?
+
+-- == a table function in SQL may read tables
+create function recent() returns table (a int) as 'select a from s';
+create table n as select a from table(recent())
+-- expect: !hidden_source
+
+-- == a file that SnowSQL runs is out of sight, and hides nothing after it
+!source setup.sql
+insert into u select a, b from s
+-- expect: S.A > U.X, S.B > U.Y, !dynamic_sql

@@ -18,13 +18,19 @@ create table n as select a from s smoothed (over 3 rows) join r using (a)
 merge into u using (select a resembles b as k from s) q on x = k when matched then update set y = k
 -- expect: S > U?, !syntax
 
+-- == so does an update, and a merge's own conditions
+update t set x = a resembles b from s where y = c;
+merge into u using r on x resembles a when matched then update set y = d resembles e when not matched then insert (x) values (a)
+-- expect: S > T?, R > U?, !syntax
+
 -- == a rebuild that is read in outline still retires what came before
 create table n as select d from r;
 create or replace table n as select a resembles b as k from s
 -- expect: S > N?, !syntax
 
 -- == unfinished text gives no edge
-insert into u select a, b from s where c =
+insert into u select a, b from s where c =;
+insert into u select a, b from s where c = 1 and
 -- expect: !syntax
 
 -- == a FROM clause that cannot be read gives no edge
@@ -115,3 +121,8 @@ show tables ->> select "name" from $1
 use role loader
 use database other;
 -- expect: !syntax
+
+-- == a body may stand in parentheses
+create pipe feed as (copy into t from @landing);
+create task fill as (insert into u select a, b from s)
+-- expect: @LANDING > T?, S.A > U.X?, S.B > U.Y?

@@ -7,7 +7,8 @@ from functools import cache
 
 from sqlglot import Dialect as Grammar
 from sqlglot.errors import TokenError
-from sqlglot.tokenizer_core import Token, Tokenizer, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
 
 from dataq_dagster.identity import fold
 from dataq_dagster.model.vocabulary import Dialect

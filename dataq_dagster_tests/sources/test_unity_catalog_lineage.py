@@ -67,6 +67,14 @@ AFTER_A_WEEK = {
 }
 
 
+def test_job_that_logs_python_is_judged_by_what_it_reported(tmp_path):
+    lake = Lake()
+    for number in range(5):
+        run(lake, "j", day(number), "old > t" if number < 4 else "new > t", statements=["INSERT"])
+        lake.views["query_history"][-1]["statement_text"] = "spark.table(source).write.saveAsTable(target)"
+    assert edges_of(lake, tmp_path) == {"new > t"}
+
+
 def test_only_a_run_that_finished_well_retires_a_load(tmp_path):
     lake = week_of_jobs()
     run(lake, "failed", day(6, 3), "new > failed", states=["FAILED"])

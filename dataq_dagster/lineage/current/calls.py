@@ -30,6 +30,7 @@ class Work:
 
     started: int
     well: bool
+    blind: bool  # some of it could not be read, and may have written anything
     loads: list[LoadState]
     orphans: list[LoadState | Failure | RoutineState]  # producers that the nearest enclosing routine will adopt
 
@@ -51,19 +52,21 @@ class Calls:
     def complete(self, event: Event, plan: Plan, work: Work, inner: list[Work]) -> None:
         for part in inner:
             work.well &= part.well
+            work.blind |= part.blind
             work.loads += part.loads
             work.orphans += part.orphans
         if plan.procedure:
             run = f"procedure {plan.procedure}"
             self._adopt(RoutineState("procedure", plan.procedure, event), f"procedure:{plan.procedure}", work)
-            if work.well:
+            if work.well and not work.blind:
                 self._turns.judge((run, event.arguments), run, work.loads, event.started, event.at)
                 self._turns.judge(run, run, work.loads, event.started, event.at, comparable=False)
         if event.routine_kind:
             key = f"{event.routine_kind}:{event.routine_id or event.routine_name}"
             routine = RoutineState(event.routine_kind, event.routine_name or event.routine_id or "", event)
             self._adopt(routine, key, work)
-            if work.well:
+            # Databricks reports what a job wrote, even where its text is Python.
+            if work.well and not (work.blind and (routine.kind == "task" or not work.loads)):
                 self._turns.judge(key, f"{routine.kind} {routine.name}", work.loads, event.started, event.at)
         if event.parent:
             self._by_parent[event.parent].append(work)

@@ -59,9 +59,9 @@ class Replay:
         inner = self.calls.claim(event) if plan.encloses or event.routine_kind else []
         # A block whose statements were logged one by one has had its effects through them.
         repeated = plan.block and bool(inner)
-        well = took_effect and (repeated or not plan.blind)
+        blind = plan.blind and not repeated
         if event.session in self._turns.by_session:
-            self._turns.session_went_on(event, well=well)
+            self._turns.session_went_on(event, well=took_effect and not blind)
 
         tool = self.left_out.statement(event.user, event.role, event.application, event.marker)
         self.outcomes[event.connection, self._outcome(event, plan, tool, repeated)] += event.repeats
@@ -73,7 +73,7 @@ class Replay:
         elif event.status != "success" and not repeated:
             failures = self._note_failures(event, plan)
         if event.enclosed or event.parent or plan.encloses or event.routine_kind:
-            self.calls.complete(event, plan, Work(event.started, well, loads, [*loads, *failures]), inner)
+            self.calls.complete(event, plan, Work(event.started, took_effect, blind, loads, [*loads, *failures]), inner)
 
     def _outcome(self, event: Event, plan: Plan, tool: str | None, repeated: bool) -> str:
         if event.routine_kind and not plan.actions:

@@ -1,0 +1,86 @@
+"""Stores as each released format wrote them, which every later release must open whole.
+
+An archive in `released/` is never made again. When `layout.FORMAT` is raised, add the new one with
+`python -m dataq_dagster_tests.store.test_released_formats`.
+"""
+
+import json
+import tarfile
+from contextlib import chdir
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from dataq_dagster.store.layout import FORMAT
+from dataq_dagster.sync.publish import publish
+from dataq_dagster_tests.kit.warehouse import Warehouse, day
+
+RELEASED = Path(__file__).with_name("released")
+CHANGE = "create table dw.core.leak as select sha2(v) as v from dw.core.a"
+EDGES = {"b > t", "t > w", "a > u", "u > outside"}
+
+
+def describe(warehouse):
+    warehouse.table("a b t u outside")
+    warehouse.view("w", "select id, upper(v) as v from t")
+    copy = {"name": "copy", "type": "table_copy", "source": "DW.CORE.U", "target": "DW.CORE.OUTSIDE"}
+    warehouse.settings |= {"compact_after_days": 7, "restricted": ["DW.CORE.A.V"], "pipelines": [copy]}
+    (warehouse.folder / "change.sql").write_text(CHANGE)
+
+
+def tell_story(warehouse):
+    for number in range(24):
+        session = warehouse.session(day(number))
+        with session.call("load_t('EU')"):
+            session.run(f"insert into t select * from {'a' if number < 10 else 'b'}")
+    warehouse.run(day(23, 5), "create table u as select * from a", "select v from w")
+    with chdir(warehouse.folder):
+        warehouse.sync().dataq("gate", "change.sql")
+        warehouse.dataq("review", "change.sql", "--reviewer", "privacy-team", "--approve")
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def released(request, warehouse):
+    with tarfile.open(RELEASED / f"format-{request.param}.tar.xz") as archive:
+        archive.extractall(warehouse.folder, filter="data")
+    describe(warehouse)
+    warehouse.write()
+    return warehouse
+
+
+def test_published_generation_and_state_open_as_they_are(released):
+    assert released.edges() == EDGES
+    impact = json.loads(released.dataq("impact", "DW.CORE.B.V", "--json").stdout)
+    assert {(row["name"], row["column"]) for row in impact} == {("DW.CORE.T", "V"), ("DW.CORE.W", "V")}
+    assert json.loads(released.dataq("health", "--json").stdout)[0]["last_table_count"] == 6
+    assert "privacy-team" in released.dataq("audit", "--json").stdout
+
+
+def test_landed_files_publish_the_same_lineage_without_their_source(released):
+    publish(released.write(), datetime.now(UTC), force=True)
+    assert released.edges() == EDGES
+    assert released.retired() == {"a > t": "missed_turn"}
+    assert released.rows("select sum(statements) from log_outcomes") == [(50,)]
+
+
+def test_next_sync_goes_on_from_what_had_landed_and_been_decided(released):
+    session = released.session(day(24))
+    with session.call("load_t('EU')") as call:
+        session.run("insert into t select * from u", QUERY_ID="later")
+    call["QUERY_ID"] = "later call"
+    assert released.sync().edges() == EDGES - {"b > t"} | {"u > t"}
+    assert released.dataq("gate", released.folder / "change.sql").exit_code == 0
+
+
+def _anonymous(member):
+    return None if member.name.endswith(".lock") else member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder, tarfile.open(RELEASED / f"format-{FORMAT}.tar.xz", "x:xz") as new:
+        made = Warehouse(Path(folder))
+        describe(made)
+        tell_story(made)
+        new.add(made.store.root, "store", filter=_anonymous)

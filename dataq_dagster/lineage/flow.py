@@ -143,11 +143,11 @@ class Flow:
     def hops_from(self, node: Node) -> list[Hop]:
         asset = node.asset
         if asset not in self._out_of:
-            self._out_of[asset] = by_column = defaultdict(list)
+            self._out_of[asset] = defaultdict(list)
             for target in dict.fromkeys(reader.target for reader in self.readers[asset]):
                 for hop in self.hops_into(target):
                     if hop.source[:2] == asset:
-                        by_column[hop.source.column].append(hop)
+                        self._out_of[asset][hop.source.column].append(hop)
         by_column = self._out_of[asset]
         if node.column is None:
             return by_column[None]

@@ -40,7 +40,7 @@ SHAPE = pa.schema(
         ("cut", pa.bool_()),
     ]
 )
-"""Filled in on one row of each shape in a file, where `cut` is not null, so that a file stands alone and stays small."""
+"""Filled in on one row of each shape in a file, where `cut` is not null, so that the file stands alone."""
 
 
 def merged(rows: pa.Table, texts: pa.Table, earlier: Path | None) -> pa.Table:

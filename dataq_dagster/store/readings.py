@@ -3,7 +3,8 @@
 import secrets
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from hashlib import blake2b
 from typing import Any
 
 import pyarrow as pa
@@ -28,6 +29,13 @@ SCHEMA = pa.schema(
     ]
 )
 MAX_PARTS = 16
+
+Columns = Mapping[str, Sequence[str] | None]
+
+
+def digest_of(consulted: Sequence[str], columns: Columns) -> str:
+    known = "\n".join("\t".join(columns.get(name) or ()) for name in consulted)
+    return blake2b(known.encode(), digest_size=8).hexdigest()
 
 
 class ReadingCache:

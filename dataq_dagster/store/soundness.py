@@ -1,4 +1,4 @@
-"""Which landed files are damaged. A file is read in full only when its size or time has changed since it was found sound."""
+"""Which landed files are damaged. One is read in full only if it has changed since it was found sound."""
 
 from collections.abc import Iterable
 from contextlib import suppress

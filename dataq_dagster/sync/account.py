@@ -109,7 +109,8 @@ class Account:
         self._add_usage(db, plans, readings.cache.table.take(pa.array(rows.values(), pa.int64())))
         last_reads = db.execute(
             """select name, epoch_us(max(last_at)) from read_tables
-            join (select shape, max(last_at) as last_at from counted_reads group by shape) using (shape) group by name"""
+            join (select shape, max(last_at) as last_at from counted_reads group by shape) using (shape)
+            group by name"""
         ).fetchall()
 
         self.tracer = Tracer(self.replay, readings.read)

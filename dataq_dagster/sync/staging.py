@@ -15,6 +15,7 @@ from dataq_dagster.model.landed import ShapeText
 from dataq_dagster.model.log import OWN_QUERY_TAG, Reported
 from dataq_dagster.model.vocabulary import Dialect
 from dataq_dagster.sql.shapes import call_arguments_sql, scrub, scrub_message, shape_key_sql
+from dataq_dagster.sql.workers import guarded_map
 from dataq_dagster.store import days
 from dataq_dagster.sync.reading import shape_id
 
@@ -92,7 +93,8 @@ class Staging:
         """An export that has grown by a day is mostly rows that have landed, and those are cheap to recognise."""
         self._register(batch)
         pieces = self._db.execute(
-            "select ended_at::timestamp::date, (sum(hash(*columns(*))) % 9223372036854775807)::bigint from batch group by 1"
+            """select ended_at::timestamp::date, (sum(hash(*columns(*))) % 9223372036854775807)::bigint
+            from batch group by 1"""
         ).fetchall()
         changed = [day for day, checksum in pieces if checksum not in self._landed.get(str(day), ())]
         for day, checksum in pieces:
@@ -111,7 +113,6 @@ class Staging:
     def _scrub_all(self, samples: list[_Sample]) -> Iterator[tuple[ShapeText, bool]]:
         if len(samples) < _SCRUBS_WORTH_A_POOL:
             return (_shape(self._dialect, sample) for sample in samples)
-        from dataq_dagster.sql.workers import guarded_map
 
         def unread(sample: _Sample, _: object) -> tuple[ShapeText, bool]:
             return _shape(self._dialect, ("<redacted>", *sample[1:]))

@@ -57,7 +57,11 @@ def read_merge(statement: Statement) -> list[Effect]:
 
 def read_update(statement: Statement) -> list[Effect]:
     target, existing, outer = _target(statement)
-    tree = parse(statement.cursor, prefix="UPDATE t")
+    cursor = statement.cursor
+    if cursor.peek() == "FROM":  # Snowflake takes it in front of SET too.
+        sources = cursor.until("SET")
+        cursor = cursor.until("WHERE") + sources + cursor.rest()
+    tree = parse(cursor, prefix="UPDATE t")
     if not tree.expressions:
         raise statement.cursor.syntax_error()
     scope = Scope(outer.trace, outer)

@@ -74,9 +74,19 @@ def _role(kind: type) -> Literal["reference", "alias", "query", "leaf", "operati
 def _operands(node: exp.Expr, scope: Scope) -> Iterable[exp.Expr]:
     if isinstance(node, exp.Anonymous):
         return value_arguments(node, scope.dialect)
+    if isinstance(node, exp.Lambda):
+        _blank_parameters(node, scope)
     if scope.windows and isinstance(node, exp.Window) and (name := node.args.get("alias")):
         return [*node.iter_expressions(), *scope.windows.get(scope.fold(name), ())]
     return node.iter_expressions()
+
+
+def _blank_parameters(function: exp.Lambda, scope: Scope) -> None:
+    """The parser takes a parameter for a column wherever it is spelt in another case."""
+    parameters = {scope.fold(parameter) for parameter in function.expressions}
+    for column in list(function.find_all(exp.Column)):
+        if scope.fold(column.parts[0]) in parameters:
+            column.replace(exp.null())
 
 
 def is_star(node: exp.Expr) -> bool:

@@ -35,7 +35,9 @@ def declared_marks(
     for node, tag, value in tags:
         if _restricts(tag, value or "", tag_patterns):
             listed = columns.get(node.asset, ())
-            tagged: list[str | None] = [name for name in listed if node.column is None or name.lower() == node.column.lower()]
+            tagged: list[str | None] = [
+                name for name in listed if node.column is None or name.lower() == node.column.lower()
+            ]
             for column in tagged or [node.column]:
                 marks[Node(*node.asset, column)] = Mark("tag", True, Node(*node.asset, column))
     return marks

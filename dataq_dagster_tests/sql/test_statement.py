@@ -55,7 +55,10 @@ def test_a_statement_has_exactly_its_effects(sql, expected):
 @pytest.mark.parametrize(
     ("clause", "change"),
     [
-        ("replace columns (id int, extra int)", {"added": ("extra",), "dropped": ("Email", "address")}),
+        (
+            "replace columns (id int, extra int)",
+            {"added": ("extra",), "dropped": ("Email", "address"), "placed": (("id", None), ("extra", "id"))},
+        ),
         ("change column email contact string", {"renamed": (("Email", "contact"),)}),
         ("change column email email varchar(9)", {"retyped": ("Email",)}),
         ("alter column EMAIL type string", {"retyped": ("Email",)}),

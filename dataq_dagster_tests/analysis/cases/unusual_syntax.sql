@@ -126,3 +126,12 @@ use database other;
 create pipe feed as (copy into t from @landing);
 create task fill as (insert into u select a, b from s)
 -- expect: @LANDING > T?, S.A > U.X?, S.B > U.Y?
+
+-- == an update's FROM may come first
+update t from s set y = a where x = b
+-- expect: S.A > T.Y, S.B ~ T
+
+-- == a lambda's parameter is no column, in any case
+-- dialect: snowflake, databricks
+create table n as select transform(b, A -> a + c) as k from s
+-- expect: S.B > N.K, S.C > N.K

@@ -1,5 +1,6 @@
 """Runs the parser in child processes, because compiled code can neither be interrupted nor survive a crash."""
 
+import faulthandler
 import gc
 import multiprocessing
 import os
@@ -89,6 +90,8 @@ class _Worker(Generic[Item, Result]):
         sys.setrecursionlimit(20_000)
         gc.freeze()  # Collecting the parent's objects would copy every page that holds one.
         gc.set_threshold(20_000)
+        gc.enable()
+        faulthandler.disable()  # The parent reports a crash, as a problem with that one item.
         try:
             for item in items:
                 sender.send(self.function(item))

@@ -1,7 +1,7 @@
 """The landed log of one account, over all of its connections, with each query id counted once."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import starmap
+from itertools import repeat
 from pathlib import Path
 
 import duckdb
@@ -79,9 +79,9 @@ class AccountLog:
         return self._events(f"coalesce(session_id, '') in ({sessions})") if shapes else iter(())
 
     def _events(self, condition: str) -> Iterator[Event]:
-        result = self._db.execute(f"from events where {condition} order by number")
-        while rows := result.fetchmany(_FETCH):
-            yield from starmap(Event, rows)
+        for batch in self._db.sql(f"from events where {condition} order by number").to_arrow_reader(_FETCH):
+            columns = (repeat(None) if column.null_count == len(batch) else column.to_pylist() for column in batch)
+            yield from map(Event, *columns)
 
     def _register(self, name: str, shapes: Collection[int]) -> None:
         self._db.register(name, pa.table({"shape": pa.array(list(shapes), pa.uint64())}))

@@ -1,6 +1,7 @@
 -- The rows of one account that the replay needs, numbered in order, with what can be worked out row by row.
 create or replace temp table candidates as
 select * exclude (started_at, ended_at, query_only, rank, database, schema, sql, reported, cut),
+    concat_ws(chr(1), connection, user_name, role_name, application, marker) as who,
     epoch_us(started_at) as started, epoch_us(ended_at) as ended,
     (shape in (from enclosing) or routine_kind is not null) as encloses,
     shape in (from idle) and routine_kind is null as idles,
@@ -21,10 +22,10 @@ select rowid as row, repeats, if(repeats > 1, longest_gap, null) as longest_gap 
         row_number() over by_time as turn, count(*) over whole_day as turns,
         if(turn = 1, 1, turns - 1) as repeats, max(gap_before) over whole_day as longest_gap
     from (
-        select candidates.rowid, ended, query_id,
-            md5_number_lower(concat_ws(chr(1), shape, ended // 86400000000, connection, user_name, role_name, application, marker)) as series,
+        select candidates.rowid, ended, query_id, (shape::hugeint << 48) + (actor << 20) + ended // 86400000000 as series,
             ended - lag(ended) over (partition by series order by ended) as gap_before
         from candidates join busy_sessions using (session_id)
+        join (select row_number() over () as actor, who from (select distinct who from candidates)) using (who)
         where only_steady and gap is null
     )
     window whole_day as (partition by series), by_time as (partition by series order by ended, query_id)

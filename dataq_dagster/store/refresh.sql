@@ -1,5 +1,6 @@
 -- Moves a generation's dates on to its connections' latest inventories.
-delete from data.generation;
+update data.generation
+set log_start = (select min(log_start) from data.connections), log_end = (select max(log_end) from data.connections);
 
 update data.datasets set last_seen = greatest(last_seen, latest.inventory_at)
 from (

@@ -10,6 +10,7 @@ from dataq_dagster.config import Settings
 from dataq_dagster.lineage.current.definitions import end_spans
 from dataq_dagster.lineage.current.links import span
 from dataq_dagster.lineage.current.loads import Period
+from dataq_dagster.model.engine import literal
 from dataq_dagster.model.graph import Load
 from dataq_dagster.model.landed import instant
 from dataq_dagster.model.log import Window
@@ -114,12 +115,11 @@ def stamp_dates(
         checkpoint = member.landing.checkpoint()
         notes = [note.message for note in (*(member.inventory.notes if member.inventory else ()), *checkpoint.notes)]
         listed_at = member.inventory_at if member.inventory else None
-        db.execute(
-            "update data.connections set inventory_at = ?, notes = ? where name = ?", [listed_at, notes, member.name]
-        )
+        # As literals, because the first time that DuckDB binds a time or a list costs a fifth of a second.
+        at = literal(listed_at) if listed_at else "null"
+        values = f"inventory_at = {at}, notes = [{', '.join(map(literal, notes))}]"
+        db.execute(f"update data.connections set {values} where name = {literal(member.name)}")
         insert(db, "log_outcomes", [(member.name, "rejected", checkpoint.rejected)])
+    db.execute("delete from data.generation")
+    insert(db, "generation", [(generation, now, None, None, FORMAT, PARSER_VERSION, inputs)])
     db.execute(_REFRESH_SQL.read_text())
-    db.execute(
-        "insert into data.generation select ?, ?, min(log_start), max(log_end), ?, ?, ? from data.connections",
-        [generation, now, FORMAT, PARSER_VERSION, inputs],
-    )

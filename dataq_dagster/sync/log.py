@@ -22,6 +22,7 @@ from dataq_dagster.store import days
 from dataq_dagster.store.landing import Landing
 from dataq_dagster.store.layout import Store
 from dataq_dagster.store.soundness import damaged_files
+from dataq_dagster.sync.garbage import without_garbage_collection
 from dataq_dagster.sync.reading import Readings
 from dataq_dagster.sync.results import LogResult, Progress
 from dataq_dagster.sync.staging import Staging
@@ -135,9 +136,9 @@ class _Extraction:
                 changed = sorted(staging.changed)
                 self.landed |= zip(changed, writers.map(land_day, changed), strict=True)
                 damaged_files(self.landing, just_written=map(self.landing.day_file, changed))
-        readings = Readings(self.store)
-        texts = staging.texts
-        readings.ensure(texts, lambda shapes: map(texts.__getitem__, shapes), self._columns(), self.progress)
+        with without_garbage_collection():
+            readings, texts = Readings(self.store), staging.texts
+            readings.ensure(texts, lambda shapes: map(texts.__getitem__, shapes), self._columns(), self.progress)
         self.parsed += readings.parsed
         return staging.parts
 

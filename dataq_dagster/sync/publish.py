@@ -1,8 +1,6 @@
 """Publishing all that has landed, with no more work than its changes need."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import datetime
 from hashlib import blake2b
 from pathlib import Path
@@ -23,6 +21,7 @@ from dataq_dagster.store.soundness import damaged_files
 from dataq_dagster.sync.account import Member
 from dataq_dagster.sync.build import build, stamp_dates
 from dataq_dagster.sync.compaction import compact
+from dataq_dagster.sync.garbage import without_garbage_collection
 from dataq_dagster.sync.reading import Readings
 from dataq_dagster.sync.results import Progress, PublishResult
 
@@ -40,7 +39,7 @@ def publish(
 def _publish(settings: Settings, store: Store, now: datetime, force: bool, progress: Progress | None) -> PublishResult:
     store.prepare()
     landings = _landings(settings, store)
-    with locked(store.published), ExitStack() as held, _without_garbage_collection():
+    with locked(store.published), ExitStack() as held, without_garbage_collection():
         # A day that landed in mid-build would make the generation disagree with itself.
         for landing, _ in landings:
             held.enter_context(landing.writing("log"))
@@ -132,15 +131,3 @@ def _result(db: duckdb.DuckDBPyConnection, generation: str, rebuilt: bool, parse
         parsed,
         notes,
     )
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """The replay makes millions of small objects that all stay in use, and looking through them doubles its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

@@ -60,15 +60,16 @@ def test_an_interruption_is_recorded_and_passed_on(settings):
 
 
 def test_ctrl_c_in_the_middle_of_a_query_stops_the_sync(settings):
-    def endless():
+    def many_queries():
         with scratch_database() as db:
             Timer(0.5, os.kill, [os.getpid(), signal.SIGUSR1]).start()
-            db.execute("select count(*) from range(10_000_000_000_000) where range % 7 = 3").fetchall()
+            for _ in range(200):
+                db.execute("select count(*) from range(50_000_000) where range % 7 = 3").fetchall()
 
     before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            attempt(settings, new_run("prod", "log", day(0)), endless)
+            attempt(settings, new_run("prod", "log", day(0)), many_queries)
     finally:
         signal.signal(signal.SIGUSR1, before)
     assert read_health(settings, day(0))[0].last_error.startswith("interrupted: ")

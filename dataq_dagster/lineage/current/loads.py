@@ -49,14 +49,15 @@ class LoadState:
     departure: Departure | None = None  # since its last run
     outlives_data: bool = False  # it has gone on before when the table's data was replaced
     parent: str | None = None
+    has_rhythm: bool = False
+    patience: float = PATIENCE_WITHOUT_RHYTHM
 
-    @property
-    def has_rhythm(self) -> bool:
-        return self.last - self.first >= DAY
-
-    @property
-    def patience(self) -> float:
-        return max(PATIENCE_IN_GAPS * self.longest_gap, DAY) if self.has_rhythm else PATIENCE_WITHOUT_RHYTHM
+    def note_gap(self, gap: int) -> None:
+        """Rhythm and patience are asked for at every write and seldom change, so they are kept up to date here."""
+        if gap > self.longest_gap or not self.has_rhythm:
+            self.longest_gap, self.has_rhythm = max(self.longest_gap, gap), self.last - self.first >= DAY
+            if self.has_rhythm:
+                self.patience = max(PATIENCE_IN_GAPS * self.longest_gap, DAY)
 
     def retire(self, at: int, rule: Rule, reason: str) -> None:
         if self.current:
@@ -95,14 +96,15 @@ class TableLoads:
         if load is None:
             load = self.loads[step.key] = self.current[step.key] = LoadState(self, step, ran, ran, [Period(event.at)])
             if history:
-                load.first, load.runs, load.longest_gap = history.first, history.runs, history.longest_gap
+                load.first, load.runs = history.first, history.runs
+                load.note_gap(history.longest_gap)
         else:
             if step.event.number > load.step.event.number:
                 gap = min(ran - load.last, step.event.gap or _NEVER)
                 if gap > load.patience and self.writes and ran - self.writes[-1] > load.patience:
                     self._resumed = ran
-                load.longest_gap = max(load.longest_gap, gap)
                 load.step, load.last, load.runs = step, ran, load.runs + step.event.repeats
+                load.note_gap(gap)
             if load.departure:
                 load.departure, load.outlives_data = None, True
             if not load.current:
@@ -141,8 +143,8 @@ class TableLoads:
             load.retire(event.at, "emptied", "the table was emptied, and this load has no rhythm that would refill it")
         return ended
 
-    def rebuild(self, event: Event, reason: str) -> None:
-        for load in [load for load in self.current.values() if load.rebuilds]:
+    def rebuild(self, event: Event, reason: str, by: Key | None = None) -> None:
+        for load in [load for key, load in self.current.items() if load.rebuilds and key != by]:
             load.retire(event.at, "redefined" if load.standing else "rebuilt", reason)
 
     def content(self) -> list[LoadState]:

@@ -128,7 +128,8 @@ class Tables:
             self._name(Body(put.target, step), put.target, event)
         if (put.create or replaces) and not keeps_rows:
             if replaces:
-                table.rebuild(event, "a newer definition took its place" if defines else "a later rebuild replaced it")
+                reason = "a newer definition took its place" if defines else "a later rebuild replaced it"
+                table.rebuild(event, reason, step.key)
             for load in [load for load in table.current.values() if put.create and load.standing != defines]:
                 if not load.step.put.pipe:
                     load.retire(event.at, "redefined", "another kind of table took its name")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dataq_dagster.model.effects import Context
 from dataq_dagster.model.engine import literal
@@ -36,18 +37,9 @@ class AccountLog:
         )
         repeated = "anti join repeats using (query_id, rank)" if self._rows("from repeats limit 1") else ""
         db.execute(f"create or replace temp view log as from landed {repeated}")
-        db.execute(
-            """create or replace temp table tally as
-            select connection, shape, query_only, ended_at::timestamp::date as day, user_name,
-                status in ('success', 'unconfirmed') as succeeded, marker is not distinct from 'dataq' as own,
-                count(*) as queries, min(ended_at) as first_at, max(ended_at) as last_at
-            from log group by all"""
-        )
-        self.end: int = self._rows("select coalesce(epoch_us(max(last_at)), 0) from tally")[0][0]
-
-    def shapes(self) -> dict[int, bool]:
-        """Each shape, and whether it is only ever a query."""
-        return dict(self._rows("select shape, bool_and(query_only) from tally group by shape"))
+        found = self._rows("select shape, bool_and(query_only), epoch_us(max(ended_at)) from log group by shape")
+        self.shapes: dict[int, bool] = {shape: query_only for shape, query_only, _ in found}  # whether only a query
+        self.end: int = max((last for _, _, last in found), default=0)
 
     def texts(self, shapes: list[int]) -> list[ShapeText]:
         self._register("asked", shapes)
@@ -65,26 +57,30 @@ class AccountLog:
         self._register("idle", idle)
         self._register("steady", steady)
         self._db.execute(Path(__file__).with_suffix(".sql").read_text())
+        # Held outside DuckDB, which is then free for other work during the replay.
+        self._events = self._db.sql("from events order by number").to_arrow_table()
 
     def events(self) -> Iterator[Event]:
-        return self._events("true")
+        return _as_events(self._events)
 
     def events_of(self, shapes: Collection[int]) -> Iterator[Event]:
-        self._register("asked", shapes)
-        return self._events("shape in (from asked)") if shapes else iter(())
+        return _as_events(self._events.filter(self._runs(shapes)))
 
     def sessions_with(self, shapes: Collection[int]) -> Iterator[Event]:
-        self._register("asked", shapes)
-        sessions = "select coalesce(session_id, '') from events where shape in (from asked)"
-        return self._events(f"coalesce(session_id, '') in ({sessions})") if shapes else iter(())
+        sessions = self._events["session_id"].fill_null("")
+        return _as_events(self._events.filter(pc.is_in(sessions, pc.unique(sessions.filter(self._runs(shapes))))))
 
-    def _events(self, condition: str) -> Iterator[Event]:
-        for batch in self._db.sql(f"from events where {condition} order by number").to_arrow_reader(_FETCH):
-            columns = (repeat(None) if column.null_count == len(batch) else column.to_pylist() for column in batch)
-            yield from map(Event, *columns)
+    def _runs(self, shapes: Collection[int]) -> pa.ChunkedArray:
+        return pc.is_in(self._events["shape"], pa.array(list(shapes), pa.uint64()))
 
     def _register(self, name: str, shapes: Collection[int]) -> None:
         self._db.register(name, pa.table({"shape": pa.array(list(shapes), pa.uint64())}))
 
     def _rows(self, sql: str) -> list[tuple]:  # type: ignore[type-arg]
         return self._db.execute(sql).fetchall()
+
+
+def _as_events(table: pa.Table) -> Iterator[Event]:
+    for batch in filter(len, table.to_batches(_FETCH)):
+        columns = (repeat(None) if column.null_count == len(batch) else column.to_pylist() for column in batch)
+        yield from map(Event, *columns)

@@ -1,4 +1,11 @@
--- Adds one account's reads, outcomes and problems to the generation, from `tally`, `events` and `readings`.
+-- Adds one account's reads, outcomes and problems to the generation, from `log`, `events` and `readings`.
+create or replace temp table tally as
+select connection, shape, query_only, ended_at::timestamp::date as day, user_name,
+    status in ('success', 'unconfirmed') as succeeded, marker is not distinct from 'dataq' as own,
+    count(*) as queries, min(ended_at) as first_at, max(ended_at) as last_at
+from log
+group by all;
+
 create or replace temp table counted_reads as
 select * from tally where succeeded and not own and shape in (select shape from readings where len(reads) > 0);
 

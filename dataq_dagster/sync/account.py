@@ -1,6 +1,7 @@
 """One account's part of a generation: its landed log and inventories, replayed."""
 
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -99,14 +100,18 @@ class Account:
         self.known = known = known_to(members)
         dialect = dialect_of(members[0].landing)
         log = AccountLog(db, dialect, {member.name: member.files for member in members})
-        shapes = log.shapes()
+        shapes = log.shapes
         rows = readings.ensure(shapes, log.texts, known.columns, progress)
         plans = arranged(log, {shape: row for shape, row in rows.items() if not shapes[shape]}, readings)
 
         if progress:
             progress("Replaying the log", 0, None)
-        self.replay = Replay(log, plans, known, LeftOut([member.connection for member in members if member.connection]))
-        self._add_usage(db, plans, readings.cache.table.take(pa.array(rows.values(), pa.int64())))
+        left_out = LeftOut([member.connection for member in members if member.connection])
+        with ThreadPoolExecutor(1) as meanwhile:
+            read = readings.cache.table.take(pa.array(rows.values(), pa.int64()))
+            usage = meanwhile.submit(self._add_usage, db, plans, read)
+            self.replay = Replay(log, plans, known, left_out)
+            usage.result()
         last_reads = db.execute(
             """select name, epoch_us(max(last_at)) from read_tables
             join (select shape, max(last_at) as last_at from counted_reads group by shape) using (shape)

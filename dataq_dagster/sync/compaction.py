@@ -39,7 +39,7 @@ def _compact(store: Store, member: Member, account: list[Member], old: list[date
         # A day that has landed again takes the place of what the archive kept of it.
         log = AccountLog(db, dialect_of(landing), {member.name: paths + [landing.archive] * landing.archive.exists()})
         readings = Readings(store)
-        shapes = [shape for shape, query_only in log.shapes().items() if not query_only]
+        shapes = [shape for shape, query_only in log.shapes.items() if not query_only]
         plans = arranged(log, readings.ensure(shapes, log.texts, known_to(account).columns), readings, every_row=True)
         kept = thin(log.events(), plans)
         db.register(

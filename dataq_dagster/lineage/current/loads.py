@@ -100,7 +100,7 @@ class TableLoads:
                 load.note_gap(history.longest_gap)
         else:
             if step.event.number > load.step.event.number:
-                gap = min(ran - load.last, step.event.gap or _NEVER)
+                gap = min(ran - load.last, step.event.gap) if step.event.gap else ran - load.last
                 if gap > load.patience and self.writes and ran - self.writes[-1] > load.patience:
                     self._resumed = ran
                 load.step, load.last, load.runs = step, ran, load.runs + step.event.repeats
@@ -110,7 +110,8 @@ class TableLoads:
             if not load.current:
                 load.revive(event.at, never_stopped=event.gap is not None)
         load.filled, load.guest, load.rebuilds, load.parent = event.number, history is not None, False, None
-        self._next_check = min(self._next_check, load.last + load.patience)
+        if (deadline := load.last + load.patience) < self._next_check:
+            self._next_check = deadline
         if step.put.role != "deletes":
             self.writes.append(event.at)
             if event.at >= self._next_check:

@@ -68,7 +68,7 @@ class Replay:
         loads = self.tables.touched = []
         failures = []
         if took_effect and not repeated:
-            for action in _committed(plan):
+            for action in _committed(plan) if plan.block else plan.actions:
                 self._apply(action, event, tool)
         elif event.status != "success" and not repeated:
             failures = self._note_failures(event, plan)
@@ -192,8 +192,6 @@ class Replay:
 
 def _committed(plan: Plan) -> Iterable[Action]:
     """A block's actions, less those that it rolls back itself."""
-    if not plan.block:
-        return plan.actions
     kept: list[Action] = []
     begun = None
     for action in plan.actions:

@@ -12,7 +12,8 @@ _CLIENT_SOURCE = re.compile(r"^ *!(?:source|load) .+", re.MULTILINE)
 _NEXT_CELL = re.compile(r"^-- COMMAND -{4}", re.MULTILINE)
 _OTHER_LANGUAGE_CELL = re.compile(r"^-- MAGIC (?=%(?:python|scala|r|run)\b)", re.MULTILINE)
 _STATEMENT = re.compile(
-    r"""(?:[^;'"`$/-]++|'(?:[^'\\]++|\\.)*+'|"[^"]*+"|`[^`]*+`|\$\$.*?\$\$|--[^\n]*+|/\*.*?\*/|[^;])++""", re.DOTALL
+    r"""(?>(?:[^;'"`$/-]++|'(?>(?:[^'\\]++|\\.)*)'|"[^"]*+"|`[^`]*+`|\$\$.*?\$\$|--[^\n]*+|/\*.*?\*/|[^;])+)""",
+    re.DOTALL,
 )
 _FIRST_WORDS = re.compile(r"[\w\s.]{0,500}")
 

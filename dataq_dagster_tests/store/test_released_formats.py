@@ -44,7 +44,8 @@ def tell_story(warehouse):
 @pytest.fixture(params=range(1, FORMAT + 1))
 def released(request, warehouse):
     with tarfile.open(RELEASED / f"format-{request.param}.tar.xz") as archive:
-        archive.extractall(warehouse.folder, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(warehouse.folder)
     describe(warehouse)
     warehouse.write()
     return warehouse
@@ -75,7 +76,8 @@ def test_next_sync_goes_on_from_what_had_landed_and_been_decided(released):
 
 
 def _anonymous(member):
-    return None if member.name.endswith(".lock") else member.replace(uid=0, gid=0, uname="", gname="", deep=False)
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return None if member.name.endswith(".lock") else member
 
 
 if __name__ == "__main__":

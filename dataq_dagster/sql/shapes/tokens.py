@@ -43,26 +43,27 @@ class Tokens:
                 items[:] = [item for index, item in enumerate(items) if index not in indexes]
 
 
+# Groups repeat inside `(?>…)`, because `(…)*+` matches wrongly before Python 3.11.5.
 def _block_comment(dialect: Dialect) -> str:
     if dialect == "snowflake":
         return r"/\*.*?(?:\*/|\Z)"
     pattern = r"/\*.*"
     for _ in range(NESTED_COMMENT_DEPTH):
-        pattern = rf"/\*(?:[^*/]++|\*(?!/)|/(?!\*)|{pattern})*+(?:\*/|\Z)"
+        pattern = rf"/\*(?>(?:[^*/]++|\*(?!/)|/(?!\*)|{pattern})*)(?:\*/|\Z)"
     return pattern
 
 
 def _token_pattern(dialect: Dialect) -> re.Pattern[str]:
     """Every token that opens also ends with the text, so cut text is never read as code and nothing backtracks."""
     name = NAME_QUOTE[dialect]
-    strings = [rf"[xX]?{q}(?:[^{q}\\]++|\\.?|{q}{q})*+{q}?" for q in STRING_QUOTES[dialect]]
+    strings = [rf"[xX]?{q}(?>(?:[^{q}\\]++|\\.?|{q}{q})*){q}?" for q in STRING_QUOTES[dialect]]
     raw_strings = [r"[rR](?:'[^']*+'?|\"[^\"]*+\"?)"] if dialect == "databricks" else []
     path = r"/[^\s,;()'\"]*+"
-    stage, url = rf'@(?:[\w$.%~]|"[^"]*+")*+(?:{path})?', rf"[a-zA-Z]\w{{1,9}}:/{path}"
+    stage, url = rf'@(?>(?:[\w$.%~]|"[^"]*+")*)(?:{path})?', rf"[a-zA-Z]\w{{1,9}}:/{path}"
     locations = [stage, url] if dialect == "snowflake" else []
     constants = [*strings, *raw_strings, r"\$\$.*?(?:\$\$|\Z)", f"(?a:{NUMBER[dialect]})"]
-    constants.append(rf"{name}(?:[^{name}]++|{name}{name})*+\Z")
-    verbatim = [rf"{name}(?:[^{name}]++|{name}{name})*+{name}", *locations]
+    constants.append(rf"{name}(?>(?:[^{name}]++|{name}{name})*)\Z")
+    verbatim = [rf"{name}(?>(?:[^{name}]++|{name}{name})*){name}", *locations]
     comment = rf"{LINE_COMMENT[dialect]}[^\r\n]*+|{_block_comment(dialect)}"
     common = r"[a-zA-Z_]\w*+(?![$'\":])|[,().=]"  # Most tokens stop here.
     other = r"(?i:as|immediate)(?=\$\$)|[\w$]++|->>|\S"
@@ -102,7 +103,7 @@ def unquote(text: str) -> str:
     if text[0] in "rR":
         return text[2:-1] if text[-1] == text[1] else ""
     mark = text[0]
-    if mark not in "'\"" or not re.fullmatch(rf"{mark}(?:[^{mark}\\]++|\\.|{mark}{mark})*+{mark}", text, re.DOTALL):
+    if mark not in "'\"" or not re.fullmatch(rf"{mark}(?>(?:[^{mark}\\]++|\\.|{mark}{mark})*){mark}", text, re.DOTALL):
         return ""
 
     def unescape(found: re.Match[str]) -> str:

@@ -44,10 +44,12 @@ def _publish(settings: Settings, store: Store, now: datetime, force: bool, progr
         for landing, _ in landings:
             held.enter_context(landing.writing("log"))
         members = [_member(*found, now) for found in landings]
-        unchanged = not force and _published_inputs(store) == _inputs(settings, store, members)
+        inputs = _inputs(settings, store, members)
+        unchanged = not force and _published_inputs(store) == inputs
         if not unchanged and compact(settings, store, members):
             members = [_member(*found, now) for found in landings]
-        generation, inputs, parsed = generations.new_id(now), _inputs(settings, store, members), 0
+            inputs = _inputs(settings, store, members)
+        generation, parsed = generations.new_id(now), 0
         with generations.building(store, generation, copy_of=store.published if unchanged else None) as db:
             if not unchanged:
                 parsed = build(db, settings, members, Readings(store, retry_timeouts=force), progress)

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from dataq_dagster.model.engine import literal
 from dataq_dagster.model.landed import moment
 from dataq_dagster.store.landing import Landing
-from dataq_dagster.store.layout import write_whole
+from dataq_dagster.store.layout import write_if_changed
 
 _TIME = pa.timestamp("us", tz="UTC")
 _TEXTS = ("session_id", "transaction_id", "parent_id", "user_name", "role_name", "application", "marker", "status")
@@ -61,7 +61,6 @@ def merged(rows: pa.Table, texts: pa.Table, earlier: Path | None) -> pa.Table:
 
 
 def write(path: Path, table: pa.Table, compacted: dict[str, int] | None = None) -> None:
-    """Leaves an equal file alone, so that its stamp says whether anything new has landed."""
     if compacted is not None:
         table = table.replace_schema_metadata({"compacted": json.dumps(compacted, sort_keys=True)})
     buffer = pa.BufferOutputStream()
@@ -78,9 +77,7 @@ def write(path: Path, table: pa.Table, compacted: dict[str, int] | None = None) 
         events = table["query_only"].combine_chunks().false_count
         for part in filter(len, (table.slice(0, events), table.slice(events))):
             writer.write_table(part)
-    content = buffer.getvalue().to_pybytes()
-    if not path.exists() or path.read_bytes() != content:
-        write_whole(path, content)
+    write_if_changed(path, buffer.getvalue().to_pybytes())
 
 
 def is_sound(path: Path) -> bool:

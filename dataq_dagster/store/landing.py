@@ -13,7 +13,7 @@ import msgspec
 from dataq_dagster.config import Connection
 from dataq_dagster.model.errors import StoreError
 from dataq_dagster.model.landed import Checkpoint, LandedInventory, Origin
-from dataq_dagster.store.layout import Store, locked, write_whole
+from dataq_dagster.store.layout import Store, locked, write_if_changed
 
 _Record = TypeVar("_Record")
 
@@ -93,6 +93,4 @@ def _read(path: Path, kind: type[_Record]) -> _Record | None:
 
 
 def _write(path: Path, record: object) -> None:
-    content = msgspec.json.encode(record)
-    if not path.exists() or path.read_bytes() != content:
-        write_whole(path, content)
+    write_if_changed(path, msgspec.json.encode(record))

@@ -81,6 +81,12 @@ def write_whole(path: Path, content: bytes) -> None:
             partial.unlink(missing_ok=True)
 
 
+def write_if_changed(path: Path, content: bytes) -> None:
+    """Leaves an equal file alone, so that its stamp says whether anything new has landed."""
+    if not path.exists() or path.read_bytes() != content:
+        write_whole(path, content)
+
+
 def move_into_place(finished: Path, path: Path) -> None:
     with finished.open("rb") as file:
         os.fsync(file.fileno())

@@ -14,7 +14,7 @@ from dataq_dagster.model.errors import SourceError
 from dataq_dagster.model.graph import Unread
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.sources.text_files import reading
-from dataq_dagster.store.layout import Store, write_whole
+from dataq_dagster.store.layout import Store, write_if_changed
 
 Content = TypeVar("Content")
 
@@ -55,8 +55,7 @@ class Slot(Generic[Content]):
             kept = "" if earlier is None else " Its last good reading is kept."
             faults = [Note(error.kind, error.advice + kept)]
             encoded = msgspec.json.encode(Landed(earlier, faults))
-        if not self.path.exists() or self.path.read_bytes() != encoded:  # A rewrite would make publish rebuild.
-            write_whole(self.path, encoded)
+        write_if_changed(self.path, encoded)
         return faults
 
     def content(self, unread: list[Unread]) -> Content | None:

@@ -44,7 +44,9 @@ def building(store: Store, generation: str, *, copy_of: Path | None = None) -> I
         if copy_of:
             shutil.copyfile(copy_of, build)
         with scratch_database() as db:
-            db.execute(f"attach {literal(build)} as dataq (storage_version '{_READABLE_BY}'); use dataq")
+            # A build that stops is thrown away, so a write-ahead log would only write everything twice.
+            options = f"storage_version '{_READABLE_BY}', recovery_mode no_wal_writes"
+            db.execute(f"attach {literal(build)} as dataq ({options}); use dataq")
             yield db
             db.execute("checkpoint dataq; use memory; detach dataq")
         build.chmod(0o444)

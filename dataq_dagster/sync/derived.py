@@ -1,8 +1,7 @@
 """What a new generation's lineage and the settings imply: coverage, restricted columns, contracts and owners."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-import msgspec
 from duckdb import DuckDBPyConnection
 
 from dataq_dagster.catalog.flow import read_columns, read_declared_marks, read_flow
@@ -12,6 +11,7 @@ from dataq_dagster.lineage.flow import Flow
 from dataq_dagster.lineage.patterns import NamePatterns, Owners
 from dataq_dagster.lineage.restricted import spread
 from dataq_dagster.model.graph import Asset
+from dataq_dagster.store.graph_tables import insert
 
 Row = tuple[object, ...]
 Columns = dict[Asset, list[str]]
@@ -25,10 +25,10 @@ def derive(db: DuckDBPyConnection, settings: Settings) -> None:
     inventory = {asset: names for asset, names in columns.items() if asset in listed}
     owners = Owners(settings.owners)
 
-    _insert(db, "coverage", list(_coverage(flow, inventory, settings)))
-    _insert(db, "restricted", [(*node, mark.origin, mark.certain, *mark.root) for node, mark in marks.items()])
-    _insert(db, "contracts", list(_contracts(columns, settings)))
-    _insert(db, "owners", [(*asset, owner) for asset in columns if (owner := owners.of(asset.name))])
+    insert(db, "coverage", _coverage(flow, inventory, settings))
+    insert(db, "restricted", [(*node, mark.origin, mark.certain, *mark.root) for node, mark in marks.items()])
+    insert(db, "contracts", _contracts(columns, settings))
+    insert(db, "owners", [(*asset, owner) for asset in columns if (owner := owners.of(asset.name))])
 
 
 def _coverage(flow: Flow, inventory: Columns, settings: Settings) -> Iterator[Row]:
@@ -50,11 +50,3 @@ def _contracts(columns: Columns, settings: Settings) -> Iterator[Row]:
         for asset, names in covered.items():
             for column in pattern.columns(asset.name, names):
                 yield from ((*asset, column, rule, "settings") for rule in contract.rule)
-
-
-def _insert(db: DuckDBPyConnection, table: str, rows: Sequence[Row]) -> None:
-    # As JSON, since Arrow loads pandas to convert Python objects.
-    if rows:
-        columns = [msgspec.json.encode(values).decode() for values in zip(*rows, strict=True)]
-        unnested = ", ".join("""unnest(from_json(?, '["varchar"]'))""" for _ in columns)
-        db.execute(f"insert into data.{table} select {unnested}", columns)

@@ -1,8 +1,8 @@
 """A warehouse's views as DataQ's records. Live and exported rows take the same path, so they cannot disagree."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Protocol
 
 import pyarrow as pa
@@ -16,6 +16,7 @@ from dataq_dagster.sources.scratch import Scratch, open_scratch
 from dataq_dagster.sources.views import Warehouse
 
 BATCH_ROWS = 100_000
+_DAY = "make_timestamp(epoch_us(ended_at))::date"  # A plain cast would look up the time zone for every row.
 
 
 class Feed(Protocol):
@@ -42,13 +43,24 @@ class Reader:
         with self.inventory_views(details=details) as scratch:
             return read_inventory(scratch, self.connection)
 
-    def statements(self, window: Window | None, seen: Mapping[str, str]) -> LogRead:
+    def statements(
+        self, window: Window | None, seen: Mapping[str, str], landed: Mapping[str, Container[int]] = {}
+    ) -> LogRead:
         def batches() -> Iterator[pa.RecordBatch]:
             with self.log_views(window, seen) as scratch:
                 read.notes, read.files = scratch.notes, scratch.files
                 read.rejected = sum(scratch.rejected[view] for view in self.warehouse.event_views)
-                if scratch.supplied:
-                    yield from self._normalised(scratch, window)
+                if not scratch.supplied:
+                    return
+                columns = ", ".join(f'"{name}"' for name in STATEMENTS.names)
+                rows = f"select {columns} from ({self.warehouse.statements_sql(scratch)})"
+                if window:
+                    due = _during(window)
+                else:
+                    read.checksums = _checksums(scratch, rows)
+                    due = _on([day for day, found in read.checksums.items() if found not in landed.get(day, ())])
+                for batch in scratch.db.sql(f"{rows} where {due}").to_arrow_reader(BATCH_ROWS):
+                    yield batch.cast(STATEMENTS)
 
         read = LogRead(batches())
         return read
@@ -68,10 +80,20 @@ class Reader:
             self.feed.load_log(scratch, window, seen)
             yield scratch
 
-    def _normalised(self, scratch: Scratch, window: Window | None) -> Iterator[pa.RecordBatch]:
-        columns = ", ".join(f'"{name}"' for name in STATEMENTS.names)
-        query = f"select {columns} from ({self.warehouse.statements_sql(scratch)})"
-        if window:
-            query += f" where ended_at >= {literal(window.start)} and ended_at < {literal(window.end)}"
-        for batch in scratch.db.sql(query).to_arrow_reader(BATCH_ROWS):
-            yield batch.cast(STATEMENTS)
+
+def _checksums(scratch: Scratch, rows: str) -> dict[str, int]:
+    """An export that was written again is mostly days that have landed, and those are cheap to recognise."""
+    checksum = "(sum(hash(*columns(*))) % 9223372036854775807)::bigint"
+    return {str(day): found for day, found in scratch.rows(f"select {_DAY}, {checksum} from ({rows}) group by 1")}
+
+
+def _during(window: Window) -> str:
+    return f"ended_at >= {literal(window.start)} and ended_at < {literal(window.end)}"
+
+
+def _on(days: list[str]) -> str:
+    if not days:
+        return "false"
+    # The range lets DuckDB skip parts of a Parquet file.
+    span = Window.of_days(date.fromisoformat(min(days)), date.fromisoformat(max(days)))
+    return f"{_during(span)} and {_DAY} in ({', '.join(map(literal, days))})"

@@ -27,6 +27,7 @@ def guarded_map(
     shared: Shared,
     on_failure: Callable[[Item, Problem], Result],
     seconds: float = MAX_SECONDS,
+    per_process: int = _ITEMS_WORTH_A_PROCESS,
 ) -> Iterator[Result]:
     """`function(shared, item)` for each item, in order. `on_failure` answers for one that crashes or takes too long."""
     # A daemon may have no children, and is usually a worker of ours already.
@@ -35,7 +36,7 @@ def guarded_map(
         return
     pending = list(items)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(cores, -(-len(pending) // _ITEMS_WORTH_A_PROCESS))
+    count = min(cores, -(-len(pending) // per_process))
     workers: list[_Worker[Item, Result]] = []
     try:
         workers.extend(_Worker(lambda item: function(shared, item), pending[turn::count]) for turn in range(count))

@@ -98,49 +98,47 @@ class _Extraction:
 
     def read_export(self, *, everything: bool) -> None:
         earlier = Checkpoint() if everything else self.landing.checkpoint()
-        read = self.source.statements(None, earlier.files)
-        rows_before = self.rows
-        parts = self._land(read, earlier)
-        if self.rows == rows_before and read.files == earlier.files:
+        read = self.source.statements(None, earlier.files, earlier.parts)
+        self._land(read)
+        if not read.checksums and read.files == earlier.files:
             # Nothing was read, so what was said of these files last time still stands.
             read.notes, read.rejected = list(earlier.notes), earlier.rejected
-        self._commit(read, parts, None, files=read.files)
+        self._commit(read, None, files=read.files)
 
     def read_window(self, window: Window, *, from_scratch: bool = False) -> None:
         for part in [window] if self.connection.export else _split(window):
             read = self.source.statements(part, {})
-            self._land(read, Checkpoint())
+            self._land(read)
             final_until = self.landing.checkpoint().final_until
             # A backfill moves the checkpoint only if it leaves no hole before itself.
             joins_on = from_scratch if final_until is None else part.start <= final_until
             final = min(part.end, self.now - self.source.lag) if joins_on and not self.connection.export else None
-            self._commit(read, {}, part, final_until=final)
+            self._commit(read, part, final_until=final)
 
     def result(self, window: Window | None) -> LogResult:
         notes = tuple(dict.fromkeys(self.notes))
         return LogResult(window, self.rows, self.rejected, dict(sorted(self.landed.items())), self.parsed, notes)
 
-    def _land(self, read: LogRead, earlier: Checkpoint) -> dict[str, list[int]]:
+    def _land(self, read: LogRead) -> None:
         with scratch_database() as db:
-            staging = Staging(db, self.connection.dialect, self.store.hash_key(), earlier.parts)
+            staging = Staging(db, self.connection.dialect, self.store.hash_key())
             for batch in read.batches:
                 staging.add(batch)
                 if self.progress:
                     self.progress("Reading the log", self.rows + staging.rows, None)
             self.rows += staging.rows
-            if not staging.changed:
-                return staging.parts
+            if not staging.days:
+                return
             land_day = partial(self._land_day, db, staging.text_table())
             with self.landing.writing("log"), ThreadPoolExecutor(_DAY_WRITERS) as writers:
                 self.damaged = damaged_files(self.landing)
-                changed = sorted(staging.changed)
+                changed = sorted(staging.days)
                 self.landed |= zip(changed, writers.map(land_day, changed), strict=True)
                 damaged_files(self.landing, just_written=map(self.landing.day_file, changed))
         with without_garbage_collection():
             readings, texts = Readings(self.store), staging.texts
             readings.ensure(texts, lambda shapes: map(texts.__getitem__, shapes), self._columns(), self.progress)
         self.parsed += readings.parsed
-        return staging.parts
 
     def _land_day(self, db: duckdb.DuckDBPyConnection, texts: pa.Table, day: date) -> int:
         path, window = self.landing.day_file(day), Window.of_days(day, day)
@@ -166,7 +164,6 @@ class _Extraction:
     def _commit(
         self,
         read: LogRead,
-        parts: dict[str, list[int]],
         window: Window | None,
         *,
         files: dict[str, str] | None = None,
@@ -183,7 +180,7 @@ class _Extraction:
                 earlier,
                 final_until=max(filter(None, (earlier.final_until, final_until)), default=None),
                 files=earlier.files if files is None else files,
-                parts=earlier.parts | {day: tuple(checksums) for day, checksums in parts.items()},
+                parts=earlier.parts | {day: (checksum,) for day, checksum in read.checksums.items()},
                 days=tuple(sorted(expected)),
                 rejected=read.rejected,
                 notes=tuple(read.notes),

@@ -1,8 +1,8 @@
 """Turning a source's rows into landed ones. DuckDB handles each row; Python sees each distinct text once."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -21,20 +21,17 @@ from dataq_dagster.sync.reading import shape_id
 
 _SLICE = 8192  # DuckDB gives each slice to one thread
 _SAMPLE_COLUMNS = ["text", "database", "schema", "reported", "truncated"]
-_SCRUBS_WORTH_A_POOL = 20_000
+_SCRUBS_WORTH_A_POOL = 400
+_SCRUBS_AT_ONCE = 100  # One by one, passing them between processes would cost as much as scrubbing them.
 _Sample = tuple[str | None, str | None, str | None, str | None, bool | None]
 
 
 class Staging:
-    def __init__(
-        self, db: duckdb.DuckDBPyConnection, dialect: Dialect, hash_key: str, landed: Mapping[str, Collection[int]]
-    ) -> None:
-        """`landed` has the checksums of the pieces of each day that need not be landed again."""
+    def __init__(self, db: duckdb.DuckDBPyConnection, dialect: Dialect, hash_key: str) -> None:
         self.rows = 0
-        self.parts: dict[str, list[int]] = defaultdict(list)
-        self.changed: set[date] = set()
+        self.days: set[date] = set()
         self.texts: dict[int, ShapeText] = {}
-        self._db, self._dialect, self._landed = db, dialect, landed
+        self._db, self._dialect = db, dialect
         self._parameters = {"own_tag": OWN_QUERY_TAG, "hash_key": hash_key}
         self._select = (
             Path(__file__)
@@ -46,9 +43,9 @@ class Staging:
 
     def add(self, batch: pa.RecordBatch) -> None:
         self.rows += len(batch)
-        batch = self._not_yet_landed(batch)
         if not len(batch):
             return
+        self.days.update(pc.unique(batch["ended_at"].cast(pa.timestamp("us")).cast(pa.date32())).to_pylist())
         self._register(batch.append_column("position", pa.arange(0, len(batch))))
         keyed = self._db.sql(self._select, params=self._parameters).to_arrow_table()
 
@@ -89,40 +86,33 @@ class Staging:
         slices = [batch.slice(start, _SLICE) for start in range(0, len(batch), _SLICE)]
         self._db.register("batch", pa.Table.from_batches(slices, batch.schema))
 
-    def _not_yet_landed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """An export that has grown by a day is mostly rows that have landed, and those are cheap to recognise."""
-        self._register(batch)
-        pieces = self._db.execute(
-            """select ended_at::timestamp::date, (sum(hash(*columns(*))) % 9223372036854775807)::bigint
-            from batch group by 1"""
-        ).fetchall()
-        changed = [day for day, checksum in pieces if checksum not in self._landed.get(str(day), ())]
-        for day, checksum in pieces:
-            self.parts[str(day)].append(checksum)
-        self.changed.update(changed)
-        if len(changed) == len(pieces):
-            return batch
-        day_of_row = batch["ended_at"].cast(pa.timestamp("us")).cast(pa.date32())
-        return batch.filter(pc.is_in(day_of_row, pa.array(changed, pa.date32())))
-
     def _learn(self, keys: list[int], samples: list[_Sample]) -> None:
-        for key, (text, query_only) in zip(keys, self._scrub_all(samples), strict=True):
+        for key, (text, query_only) in zip(keys, _shapes_on_every_core(self._dialect, samples), strict=True):
             self._shapes[key] = text.id, query_only
             self.texts.setdefault(text.id, text)
-
-    def _scrub_all(self, samples: list[_Sample]) -> Iterator[tuple[ShapeText, bool]]:
-        if len(samples) < _SCRUBS_WORTH_A_POOL:
-            return (_shape(self._dialect, sample) for sample in samples)
-
-        def unread(sample: _Sample, _: object) -> tuple[ShapeText, bool]:
-            return _shape(self._dialect, ("<redacted>", *sample[1:]))
-
-        return guarded_map(_shape, samples, shared=self._dialect, on_failure=unread)
 
     def _scrubbed(self, errors: pa.ChunkedArray) -> pa.ChunkedArray:
         distinct = pc.unique(errors.cast(pa.string())).drop_null()
         scrubbed = pa.array([scrub_message(error) for error in distinct.to_pylist()], pa.string())
         return scrubbed.take(pc.index_in(errors.cast(pa.string()), distinct))
+
+
+def _shapes_on_every_core(dialect: Dialect, samples: list[_Sample]) -> Iterable[tuple[ShapeText, bool]]:
+    if len(samples) < _SCRUBS_WORTH_A_POOL:
+        return _shapes(dialect, samples)
+
+    def unread(sample: _Sample, _: object) -> tuple[ShapeText, bool]:
+        return _shape(dialect, ("<redacted>", *sample[1:]))
+
+    def one_by_one(chunk: list[_Sample], _: object) -> list[tuple[ShapeText, bool]]:
+        return list(guarded_map(_shape, chunk, shared=dialect, on_failure=unread))
+
+    chunks = [samples[start : start + _SCRUBS_AT_ONCE] for start in range(0, len(samples), _SCRUBS_AT_ONCE)]
+    return chain.from_iterable(guarded_map(_shapes, chunks, shared=dialect, on_failure=one_by_one, per_process=2))
+
+
+def _shapes(dialect: Dialect, samples: list[_Sample]) -> list[tuple[ShapeText, bool]]:
+    return [_shape(dialect, sample) for sample in samples]
 
 
 def _shape(dialect: Dialect, sample: _Sample) -> tuple[ShapeText, bool]:

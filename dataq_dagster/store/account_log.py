@@ -1,7 +1,8 @@
 """The landed log of one account, over all of its connections, with each query id counted once."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import repeat
+from collections import Counter
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from pathlib import Path
 
 import duckdb
@@ -13,31 +14,47 @@ from dataq_dagster.model.engine import literal
 from dataq_dagster.model.landed import Event, ShapeText
 from dataq_dagster.model.vocabulary import Dialect
 from dataq_dagster.store import days
+from dataq_dagster.store.overlaps import overlapping, twins
 
 _FETCH = 20_000
+_VIEWS = """
+create or replace temp view apart as {apart};
+create or replace temp view overlapping as {overlapping};
+create or replace temp table repeats as
+select query_id, rank, connection from overlapping
+where hash(query_id) in (select hash(query_id) from overlapping group by 1 having count(*) > 1)
+qualify row_number() over (partition by query_id order by ended_at desc, rank) > 1;
+create or replace temp view sifted as from overlapping anti join repeats using (query_id, rank);
+create or replace temp view landed as from apart union all from overlapping;
+create or replace temp view log as from apart union all from sifted;
+-- A file's own tally includes its repeats, so only those that have none can go by it.
+create or replace temp view tallied as
+select *, coalesce(stands_for, 1) as queries from apart where stands_for > 0 or stands_for is null
+union all select *, 1 from sifted;
+"""
+
+Files = Mapping[str, Sequence[Path]]  # by connection
 
 
 class AccountLog:
-    def __init__(self, db: duckdb.DuckDBPyConnection, dialect: Dialect, files: Mapping[str, Sequence[Path]]) -> None:
-        """`files` is by connection. Where two have one query, the later row counts, and then the first connection's."""
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, dialect: Dialect, files: Files, record: Path | None = None
+    ) -> None:
+        """Where two files have one query, the later row counts, and then the first connection's.
+
+        `record` is where to remember which files overlap.
+        """
         self._db, self._dialect = db, dialect
-        db.register("nothing_landed", pa.unify_schemas([days.ROW, days.SHAPE]).empty_table())
-        parts = ["select *, '' as connection, 0 as rank from nothing_landed"]
+        self._beside = db.cursor()  # for use while another thread has `db`
+        copies = twins(chain(*files.values()))
+        distinct = [path for path in chain(*files.values()) if path not in copies]
+        shared = overlapping(db, distinct, record)
+        db.register("nothing_landed", days.FILE.empty_table())
+        db.execute(_VIEWS.format(apart=_rows_of(files, {*distinct} - shared), overlapping=_rows_of(files, shared)))
+        self.duplicates = Counter(dict(self._rows("select connection, count(*) from repeats group by 1")))
         for connection, paths in files.items():
-            if paths:
-                rank = f"{len(parts) << 32} + file_index::bigint"
-                source = f"read_parquet({days.paths_sql(paths)}, hive_partitioning = false)"
-                parts.append(f"select *, {literal(connection)}, {rank} from {source}")
-        db.execute(f"create or replace temp view landed as {' union all '.join(parts)}")
-        db.execute(
-            """create or replace temp table repeats as
-            select query_id, rank, connection from landed
-            where hash(query_id) in (select hash(query_id) from landed group by 1 having count(*) > 1)
-            qualify row_number() over (partition by query_id order by ended_at desc, rank) > 1"""
-        )
-        repeated = "anti join repeats using (query_id, rank)" if self._rows("from repeats limit 1") else ""
-        db.execute(f"create or replace temp view log as from landed {repeated}")
-        found = self._rows("select shape, bool_and(query_only), epoch_us(max(ended_at)) from log group by shape")
+            self.duplicates[connection] += sum(map(days.row_count, copies.intersection(paths)))
+        found = self._rows("select shape, bool_and(query_only), epoch_us(max(ended_at)) from tallied group by shape")
         self.shapes: dict[int, bool] = {shape: query_only for shape, query_only, _ in found}  # whether only a query
         self.end: int = max((last for _, _, last in found), default=0)
 
@@ -60,8 +77,17 @@ class AccountLog:
         # Held outside DuckDB, which is then free for other work during the replay.
         self._events = self._db.sql("from events order by number").to_arrow_table()
 
-    def events(self) -> Iterator[Event]:
-        return _as_events(self._events)
+    def events(self, after: int = 0, up_to: int | None = None) -> Iterator[Event]:
+        return _as_events(self._events[after:up_to])
+
+    def count_before(self, at: int) -> int:
+        return int(pc.sum(pc.less(self._events["ended"], at), min_count=0).as_py())
+
+    def summary_of_first(self, count: int) -> tuple[int, list[int]]:
+        """A checksum of the first so many events, and their shapes."""
+        first = self._beside.from_arrow(self._events[:count])
+        [(checksum, shapes)] = first.aggregate("sum(hash(*columns(*))), list(distinct shape)").fetchall()
+        return checksum, shapes or []
 
     def events_of(self, shapes: Collection[int]) -> Iterator[Event]:
         return _as_events(self._events.filter(self._runs(shapes)))
@@ -78,6 +104,17 @@ class AccountLog:
 
     def _rows(self, sql: str) -> list[tuple]:  # type: ignore[type-arg]
         return self._db.execute(sql).fetchall()
+
+
+def _rows_of(files: Files, wanted: Container[Path]) -> str:
+    parts = ["select *, '' as connection, 0::bigint as rank from nothing_landed"]
+    for connection, paths in files.items():
+        if chosen := [path for path in paths if path in wanted]:
+            rank = f"{len(parts) << 32} + file_index::bigint"
+            parts.append(
+                f"select *, {literal(connection)} as connection, {rank} as rank from {days.source_sql(chosen)}"
+            )
+    return " union all by name ".join(parts)
 
 
 def _as_events(table: pa.Table) -> Iterator[Event]:

@@ -1,6 +1,6 @@
 -- The rows of one account that the replay needs, numbered in order, with what can be worked out row by row.
 create or replace temp table candidates as
-select * exclude (started_at, ended_at, query_only, rank, database, schema, sql, reported, cut),
+select * exclude (started_at, ended_at, query_only, rank, database, schema, sql, reported, cut, stands_for),
     concat_ws(chr(1), connection, user_name, role_name, application, marker) as who,
     epoch_us(started_at) as started, epoch_us(ended_at) as ended,
     (shape in (from enclosing) or routine_kind is not null) as encloses,

@@ -1,7 +1,8 @@
 """A connection's landed days: merging rows into one, and telling a sound file from a damaged one."""
 
+import glob
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 
@@ -42,6 +43,11 @@ SHAPE = pa.schema(
 )
 """Filled in on one row of each shape in a file, where `cut` is not null, so that the file stands alone."""
 
+TALLY = pa.schema([("stands_for", pa.int64())])
+"""Of a file's queries that usage cannot tell apart, the last has their number and the rest have 0. Null counts as 1."""
+
+FILE = pa.unify_schemas([ROW, SHAPE, TALLY])
+
 
 def merged(rows: pa.Table, texts: pa.Table, earlier: Path | None) -> pa.Table:
     """`rows` with an earlier file's, where the last of one query id wins. `texts` has `shape` and `SHAPE`'s columns."""
@@ -55,9 +61,21 @@ def merged(rows: pa.Table, texts: pa.Table, earlier: Path | None) -> pa.Table:
         latest = numbered.group_by("query_id", use_threads=False).aggregate([("position", "max")])
         rows = rows.take(latest["position_max"])
     rows = rows.sort_by([("query_only", "ascending"), ("ended_at", "ascending"), ("query_id", "ascending")])
+    rows = _tallied(rows)
     is_first = pc.equal(pc.index_in(rows["shape"], rows["shape"]), pa.arange(0, len(rows)))
     described = texts.select(SHAPE.names).take(pc.if_else(is_first, pc.index_in(rows["shape"], texts["shape"]), None))
-    return pa.table([*rows.columns, *described.cast(SHAPE).columns], schema=pa.unify_schemas([ROW, SHAPE]))
+    return pa.table([*rows.select(ROW.names).columns, *described.cast(SHAPE).columns, rows["stands_for"]], schema=FILE)
+
+
+def _tallied(rows: pa.Table) -> pa.Table:
+    """`rows` with `stands_for`, and with those that another stands for at the end."""
+    position = pa.arange(0, len(rows))
+    alike = rows.select(["shape", "user_name", "status", "marker"]).append_column("position", position)
+    alike = alike.append_column("write", pc.if_else(rows["query_only"], None, position))
+    keys = [name for name in alike.column_names if name != "position"]
+    groups = alike.group_by(keys, use_threads=False).aggregate([("position", "max"), ("position", "count")])
+    stands_for = groups["position_count"].take(pc.index_in(position, groups["position_max"])).fill_null(0)
+    return rows.append_column("stands_for", stands_for).take(pc.sort_indices(pc.equal(stands_for, 0)))
 
 
 def write(path: Path, table: pa.Table, compacted: dict[str, int] | None = None) -> None:
@@ -70,12 +88,13 @@ def write(path: Path, table: pa.Table, compacted: dict[str, int] | None = None) 
         table.schema,
         compression="zstd",
         write_page_checksum=True,
-        write_statistics=["query_only"],
+        write_statistics=["query_id", "query_only", "stands_for"],
         use_dictionary=[name for name in table.column_names if name not in plain],
     ) as writer:
-        # The few rows that the replay needs come first, in row groups of their own, so that it can skip the queries.
-        events = table["query_only"].combine_chunks().false_count
-        for part in filter(len, (table.slice(0, events), table.slice(events))):
+        # Writes, the queries that stand for others, and the rest get separate row groups, so that publishing can skip.
+        writes = table["query_only"].combine_chunks().false_count
+        counted = len(pc.indices_nonzero(table["stands_for"]))
+        for part in filter(len, (table[:writes], table[writes:counted], table[counted:])):
             writer.write_table(part)
     write_if_changed(path, buffer.getvalue().to_pybytes())
 
@@ -114,13 +133,21 @@ def rows_removed(landing: Landing, compacted: dict[date, int]) -> int:
 
 
 def log_end(landing: Landing) -> datetime | None:
-    for path in reversed(landing.log_files()):
-        if is_sound(path):
-            with pq.ParquetFile(path) as file:
-                end = pc.max(file.read(["ended_at"])["ended_at"].cast(pa.int64())).as_py()
-            return moment(end) if end else None
-    return None
+    last = next(filter(is_sound, reversed(landing.log_files())), None)
+    return log_span([last])[1] if last else None
 
 
-def paths_sql(paths: Iterable[Path]) -> str:
-    return "[" + ", ".join(map(literal, paths)) + "]"
+def log_span(paths: Sequence[Path]) -> tuple[datetime | None, datetime | None]:
+    """The first and last end of a row in `Landing.log_files`, where a day may precede the archive."""
+    ends = []
+    for path in {*paths[:2], *paths[-1:]}:
+        with pq.ParquetFile(path) as file:
+            ends += pc.min_max(file.read(["ended_at"])["ended_at"].cast(pa.int64())).as_py().values()
+    times = [moment(end) for end in ends if end is not None]
+    return min(times, default=None), max(times, default=None)
+
+
+def source_sql(paths: Iterable[Path]) -> str:
+    # By name, since a file of an earlier release has no tally. DuckDB would take brackets for a wildcard.
+    files = ", ".join(literal(glob.escape(str(path))) for path in paths)
+    return f"read_parquet([{files}], hive_partitioning = false, union_by_name = true)"

@@ -2,9 +2,11 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from hashlib import blake2b
 from pathlib import Path
 
 from filelock import FileLock
@@ -32,8 +34,20 @@ class Store:
         return self.root / "landing"
 
     @property
+    def cache(self) -> Path:
+        """What only the publish uses, and can make again."""
+        return self.root / "cache"
+
+    @property
     def state(self) -> Path:
         return self.root / "state.sqlite"
+
+    def account_cache(self, namespace: str) -> Path:
+        return self.cache / "accounts" / blake2b(namespace.encode(), digest_size=8).hexdigest()
+
+    def keep_account_caches(self, namespaces: Iterable[str]) -> None:
+        for folder in set(self.cache.glob("accounts/*/")).difference(map(self.account_cache, namespaces)):
+            shutil.rmtree(folder)
 
     def check_format(self) -> None:
         """Refuse a store that a newer release wrote, before anything touches it."""

@@ -1,9 +1,9 @@
--- Adds one account's reads, outcomes and problems to the generation, from `log`, `events` and `readings`.
+-- Adds one account's reads, outcomes and problems to the generation, from `tallied`, `events` and `readings`.
 create or replace temp table tally as
-select connection, shape, query_only, ended_at::timestamp::date as day, user_name,
+select connection, shape, query_only, make_timestamp(epoch_us(ended_at))::date as day, user_name,
     status in ('success', 'unconfirmed') as succeeded, marker is not distinct from 'dataq' as own,
-    count(*) as queries, min(ended_at) as first_at, max(ended_at) as last_at
-from log
+    sum(queries) as queries, max(ended_at) as last_at
+from tallied
 group by all;
 
 create or replace temp table counted_reads as
@@ -40,9 +40,7 @@ union all
 select connection, 'no_lineage', sum(queries) from (
     select connection, queries from tally where not query_only
     union all select connection, -sum(repeats) from events group by connection
-) group by connection
-union all
-select connection, 'duplicate', count(*) from repeats group by connection;
+) group by connection;
 
 insert into data.problems
 select min(connection), problem_code, problem, any_value(target_namespace), any_value(target_name), sql,

@@ -18,6 +18,7 @@ from dataq_dagster.lineage.current.existence import Existence
 from dataq_dagster.lineage.current.known import Known, Sighting
 from dataq_dagster.lineage.current.links import Linker
 from dataq_dagster.lineage.current.plans import Plan, plan
+from dataq_dagster.lineage.current.premises import Premises
 from dataq_dagster.lineage.current.replay import Replay
 from dataq_dagster.lineage.current.steady import steady_shapes
 from dataq_dagster.lineage.current.tracing import Tracer
@@ -30,6 +31,7 @@ from dataq_dagster.store.graph_tables import insert
 from dataq_dagster.store.landing import Landing
 from dataq_dagster.sync.reading import Readings, definition_text, shape_id
 from dataq_dagster.sync.results import Progress
+from dataq_dagster.sync.saved_replays import SavedReplays
 
 _USAGE_SQL = Path(store.__file__).with_name("usage.sql")
 
@@ -93,13 +95,15 @@ class Account:
         db: duckdb.DuckDBPyConnection,
         namespace: str,
         members: list[Member],
+        cache: Path,
         readings: Readings,
+        saved: SavedReplays,
         progress: Progress | None,
     ) -> None:
         self.namespace, self.members = namespace, members
         self.known = known = known_to(members)
         dialect = dialect_of(members[0].landing)
-        log = AccountLog(db, dialect, {member.name: member.files for member in members})
+        log = AccountLog(db, dialect, {member.name: member.files for member in members}, cache / "overlaps.json")
         shapes = log.shapes
         rows = readings.ensure(shapes, log.texts, known.columns, progress)
         plans = arranged(log, {shape: row for shape, row in rows.items() if not shapes[shape]}, readings)
@@ -110,7 +114,8 @@ class Account:
         with ThreadPoolExecutor(1) as meanwhile:
             read = readings.cache.table.take(pa.array(rows.values(), pa.int64()))
             usage = meanwhile.submit(self._add_usage, db, plans, read)
-            self.replay = Replay(log, plans, known, left_out)
+            replayer = saved.replay(cache / "replay.pickle", log, Premises(log, plans, known, left_out))
+            self.replay = Replay(replayer, known, log.end)
             usage.result()
         last_reads = db.execute(
             """select name, epoch_us(max(last_at)) from read_tables
@@ -138,12 +143,7 @@ class Account:
             lambda definition: readings.read(texts[definition].id, known.columns),
         ).apply()
         insert(db, "log_outcomes", ((*outcome, rows) for outcome, rows in self.replay.outcomes.items()))
-        self.spans = {
-            connection: (first, last)
-            for connection, first, last in db.execute(
-                "select connection, min(first_at), max(last_at) from tally group by connection"
-            ).fetchall()
-        }
+        insert(db, "log_outcomes", ((connection, "duplicate", rows) for connection, rows in log.duplicates.items()))
 
     def _add_usage(self, db: duckdb.DuckDBPyConnection, plans: dict[int, Plan], readings: pa.Table) -> None:
         targets = {shape: found.puts[0].target for shape, found in plans.items() if found.puts}

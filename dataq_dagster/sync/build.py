@@ -17,7 +17,7 @@ from dataq_dagster.model.log import Window
 from dataq_dagster.sql.version import PARSER_VERSION
 from dataq_dagster.store import days, generations
 from dataq_dagster.store.graph_tables import insert, insert_graph
-from dataq_dagster.store.layout import FORMAT
+from dataq_dagster.store.layout import FORMAT, Store
 from dataq_dagster.sync.account import Account, Member, by_namespace
 from dataq_dagster.sync.datasets import Datasets
 from dataq_dagster.sync.derived import derive
@@ -25,6 +25,7 @@ from dataq_dagster.sync.outside import outside_graph
 from dataq_dagster.sync.outside.precedence import prefer_live_definitions
 from dataq_dagster.sync.reading import Readings
 from dataq_dagster.sync.results import Progress
+from dataq_dagster.sync.saved_replays import SavedReplays
 
 _REFRESH_SQL = Path(generations.__file__).with_name("refresh.sql")
 
@@ -34,14 +35,16 @@ def build(
     settings: Settings,
     members: list[Member],
     readings: Readings,
+    saved: SavedReplays,
     progress: Progress | None,
-) -> int:
-    """Fill an empty generation. Returns how many statements had to be parsed."""
+) -> None:
+    """Fill an empty generation."""
+    store = Store(settings.store)
     tables, *views = generations.schema_files()
     db.execute("begin")
     db.execute(tables.read_text())
     accounts = {
-        namespace: Account(db, namespace, theirs, readings, progress)
+        namespace: Account(db, namespace, theirs, store.account_cache(namespace), readings, saved, progress)
         for namespace, theirs in by_namespace(members).items()
     }
     if progress:
@@ -62,7 +65,7 @@ def build(
     derive(db, settings)
     db.execute("commit")
     readings.cache.keep_only(readings.in_use)
-    return readings.parsed
+    store.keep_account_caches(accounts)
 
 
 def _while_both_ends_exist(load: Load, accounts: dict[str, Account]) -> Load:
@@ -86,7 +89,7 @@ def _add_connections(db: duckdb.DuckDBPyConnection, account: Account) -> None:
     for member in account.members:
         origin, inventory = member.landing.origin, member.inventory
         counts = (inventory.count, inventory.visible, inventory.truncated) if inventory else (None, None, False)
-        start, end = account.spans.get(member.name, (None, None))
+        start, end = days.log_span(member.files)
         compacted = days.compacted_days(member.landing)
         if start and compacted:
             # Compaction keeps no reads, so usage is known only from here on.

@@ -6,6 +6,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 import duckdb
+from msgspec.structs import replace
 
 import dataq_dagster
 from dataq_dagster.config import Connection, Settings
@@ -24,6 +25,7 @@ from dataq_dagster.sync.compaction import compact
 from dataq_dagster.sync.garbage import without_garbage_collection
 from dataq_dagster.sync.reading import Readings
 from dataq_dagster.sync.results import Progress, PublishResult
+from dataq_dagster.sync.saved_replays import SavedReplays
 
 
 def publish(
@@ -44,18 +46,21 @@ def _publish(settings: Settings, store: Store, now: datetime, force: bool, progr
         for landing, _ in landings:
             held.enter_context(landing.writing("log"))
         members = [_member(*found, now) for found in landings]
-        inputs = _inputs(settings, store, members)
+        version = _version(settings)
+        inputs = _inputs(version, store, members)
         unchanged = not force and _published_inputs(store) == inputs
         if not unchanged and compact(settings, store, members):
             members = [_member(*found, now) for found in landings]
-            inputs = _inputs(settings, store, members)
-        generation, parsed = generations.new_id(now), 0
+            inputs = _inputs(version, store, members)
+        generation, parsed, saved = generations.new_id(now), 0, SavedReplays(version, afresh=force)
         with generations.building(store, generation, copy_of=store.published if unchanged else None) as db:
             if not unchanged:
-                parsed = build(db, settings, members, Readings(store, retry_timeouts=force), progress)
+                readings = Readings(store, retry_timeouts=force)
+                build(db, settings, members, readings, saved, progress)
+                parsed = readings.parsed
             stamp_dates(db, members, generation, now, inputs)
             copy_runs(store, db)
-            return _result(db, generation, not unchanged, parsed)
+            return replace(_result(db, generation, not unchanged), parsed=parsed, replayed=saved.replayed)
 
 
 def landed_fingerprint(settings: Settings) -> str:
@@ -84,15 +89,19 @@ def _member(landing: Landing, connection: Connection | None, now: datetime) -> M
         return Member(landing, connection, landing.inventory(), landing.inventory_at() or now, files, stamps)
 
 
-def _inputs(settings: Settings, store: Store, members: list[Member]) -> str:
+def _version(settings: Settings) -> str:
+    """Of the settings and the code, since an upgrade may bring new rules or views. It is the same on every machine."""
+    package = Path(dataq_dagster.__file__).parent
+    code = [path.read_bytes() for suffix in ("py", "sql") for path in sorted(package.rglob(f"*.{suffix}"))]
+    return _hash((settings.model_dump_json(), PARSER_VERSION, blake2b(b"".join(code)).digest()))
+
+
+def _inputs(version: str, store: Store, members: list[Member]) -> str:
     outside = [
         (path.name, stamp(path)) for path in sorted((store.landing / "outside").rglob("[!.]*")) if path.is_file()
     ]
     landed = [(member.landing.folder.name, member.stamps) for member in members]
-    # An upgrade may bring new rules or views.
-    package = Path(dataq_dagster.__file__).parent
-    code = sorted(stamp(path) for suffix in ("py", "sql") for path in package.rglob(f"*.{suffix}"))
-    return _hash((settings.model_dump_json(), PARSER_VERSION, code, landed, outside))
+    return _hash((version, landed, outside))
 
 
 def _hash(value: object) -> str:
@@ -111,25 +120,13 @@ def _published_inputs(store: Store) -> str | None:
         return None
 
 
-def _result(db: duckdb.DuckDBPyConnection, generation: str, rebuilt: bool, parsed: int) -> PublishResult:
+def _result(db: duckdb.DuckDBPyConnection, generation: str, rebuilt: bool) -> PublishResult:
     views = ("assets", "table_lineage", "column_lineage", "retired_lineage", "left_out_lineage", "problems")
     counts = db.execute("select " + ", ".join(f"(select count(*) from {view})" for view in views)).fetchall()[0]
     outcomes = db.execute(
         "select outcome, sum(statements)::bigint from log_outcomes group by 1 order by 2 desc, 1"
     ).fetchall()
     mistakes = db.execute("select code, reason from problems where code = 'bad_setting' order by reason").fetchall()
-    notes = tuple(Note(*mistake) for mistake in mistakes)
     assets, table_edges, column_edges, retired, left_out, problems = counts
-    return PublishResult(
-        generation,
-        rebuilt,
-        assets,
-        table_edges,
-        column_edges,
-        retired,
-        left_out,
-        problems,
-        dict(outcomes),
-        parsed,
-        notes,
-    )
+    result = PublishResult(generation, rebuilt, assets, table_edges, column_edges, retired, left_out, problems)
+    return replace(result, outcomes=dict(outcomes), notes=tuple(Note(*mistake) for mistake in mistakes))

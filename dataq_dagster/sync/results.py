@@ -45,3 +45,4 @@ class PublishResult(Struct, frozen=True):
     outcomes: dict[str, int] = {}
     parsed: int = 0
     notes: tuple[Note, ...] = ()
+    replayed: int = 0  # the logged writes that a saved replay did not spare

@@ -70,6 +70,14 @@ def test_any_other_file_that_can_be_made_again_is(story, pattern, damage):
     story.heal()
 
 
+@pytest.mark.parametrize("damage", [cut_short, overwrite_the_start])
+@pytest.mark.parametrize("name", ["replay.pickle", "overlaps.json"])
+def test_what_a_publish_keeps_for_the_next_one_may_be_damaged(story, name, damage):
+    damage(one(story, name))
+    story.go_on()
+    story.heal()
+
+
 def test_a_store_from_a_newer_release_is_refused_untouched(story, monkeypatch):
     root = story.warehouse.store.root
     (root / "format").write_text("99\n")

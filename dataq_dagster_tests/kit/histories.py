@@ -35,6 +35,13 @@ def add_history(warehouse, random, days):
             session.run(f"select v from {target} where id = {number}")
 
 
+def everything(warehouse):
+    """Every row that the log gives a generation."""
+    tables = ["loads", "load_spans", "links", "column_links", "producers", "attempts", "problems", "reads"]
+    relations = [f"data.{table}" for table in tables] + ["log_outcomes"]
+    return {relation: sorted(map(repr, warehouse.rows(f"from {relation}"))) for relation in relations}
+
+
 def lineage(warehouse):
     views = ["table_lineage", "column_lineage", "retired_lineage"]
     return {view: set(warehouse.rows(f"from {view}")) for view in views}

@@ -68,6 +68,16 @@ def test_grown_export_lands_only_the_days_that_changed(warehouse):
     assert extract(warehouse.write()).days == {day(1).date(): 1, day(3).date(): 1}
 
 
+def test_export_written_again_in_another_order_lands_only_its_new_day(warehouse, monkeypatch):
+    monkeypatch.setattr("dataq_dagster.sources.reader.BATCH_ROWS", 4)
+    warehouse.daily(range(6), "insert into t select * from a", "select 1", "select 2")
+    extract(warehouse.write())
+    warehouse.run(day(6), "select 1")
+    Random(1).shuffle(warehouse.log)
+    result = extract(warehouse.write())
+    assert (result.rows, result.days) == (1, {day(6).date(): 1})
+
+
 def test_rolling_export_loses_no_earlier_day(warehouse):
     warehouse.table("a b t u")
     warehouse.run(day(0), "insert into t select * from a")
@@ -83,6 +93,44 @@ def test_two_connections_to_one_account_count_each_query_once(warehouse):
     assert warehouse.sync().column_edges() == {"a.id > other.core.t.id", "a.v > other.core.t.v"}
     assert warehouse.rows("select runs from loads") == warehouse.rows("select queries from table_usage") == [(1,)]
     assert ("second", "duplicate", 2) in warehouse.rows("from log_outcomes")
+
+
+def test_second_connection_to_an_account_has_the_whole_log_too(warehouse):
+    warehouse.table("a other.core.read other.core.unread")
+    warehouse.settings["connections"].append(warehouse.connection | {"name": "second", "database": "OTHER"})
+    warehouse.daily(range(3), "select v from other.core.read", "select v from a")
+    span = (warehouse.log[0]["END_TIME"], warehouse.log[-1]["END_TIME"])
+    assert warehouse.sync().rows("select log_start, log_end from connections") == [span, span]
+    assert warehouse.rows("select name from unused_tables") == [("OTHER.CORE.UNREAD",)]
+
+
+def test_query_that_lands_again_on_another_day_is_counted_once_at_every_later_publish(warehouse):
+    warehouse.table("a")
+    warehouse.daily(range(3), "select v from a", "select v from a")
+    moved = warehouse.sync().log[1] | {"END_TIME": day(3)}
+    for number, rows in enumerate([[moved], []], 4):
+        warehouse.log = rows
+        warehouse.run(day(number), "select 1")
+        assert warehouse.sync().rows("select sum(queries) from table_usage") == [(6,)]
+        assert ("prod", "duplicate", 1) in warehouse.rows("from log_outcomes")
+
+
+def test_queries_tallied_as_they_land_keep_their_user_outcome_and_last_time(warehouse):
+    warehouse.table("a")
+    for hour in range(1, 7):
+        warehouse.run(day(0, hour), f"select v from a where id = {hour}", USER_NAME=f"U{hour % 2}", failed=hour == 6)
+        warehouse.sync()
+    warehouse.run(day(0, 9), "select v from a where id = 9", USER_NAME="U1", QUERY_TAG="dataq")
+    found = warehouse.sync().rows("select user_name, queries, hour(last_at) from data.reads order by all")
+    assert found == [("U0", 2, 4), ("U1", 3, 5)]
+    assert dict(warehouse.rows("select outcome, statements from log_outcomes")) == {"read": 5, "failed": 1, "own": 1}
+
+
+def test_store_in_a_folder_with_brackets_in_its_name_reads_its_own_days(tmp_path):
+    beside, bracketed = Warehouse(tmp_path / "data1"), Warehouse(tmp_path / "data[1]")
+    beside.run(day(0), "insert into t select * from a")
+    bracketed.run(day(0), "insert into u select * from b")
+    assert (beside.sync().edges(), bracketed.sync().edges()) == ({"a > t"}, {"b > u"})
 
 
 def test_connection_pointed_at_another_account_starts_afresh(warehouse):

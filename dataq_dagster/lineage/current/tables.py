@@ -4,10 +4,9 @@ from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from dataq_dagster.lineage.current.known import Known
 from dataq_dagster.lineage.current.loads import Departure, LoadState, TableLoads
 from dataq_dagster.lineage.current.plans import Put
-from dataq_dagster.lineage.current.scratch import ShortStays
+from dataq_dagster.lineage.current.premises import Premises
 from dataq_dagster.lineage.current.steps import Body, ShortLived, Step
 from dataq_dagster.lineage.current.turns import Turns
 from dataq_dagster.model.effects import Create
@@ -27,16 +26,16 @@ class Cargo(NamedTuple):
 
 
 class Tables:
-    def __init__(self, known: Known, stays: ShortStays, turns: Turns) -> None:
+    def __init__(self, premises: Premises, turns: Turns) -> None:
         self.lasting: dict[str, TableLoads] = {}
         self.gone: dict[str, Departure] = {}
         self.seen: set[str] = set()
-        self.streams = dict(known.streams)
+        self.streams = dict(premises.streams)
         self.bodies: dict[str, list[tuple[int, Body]]] = {}  # which data had each name, from which event on
         self.moves: dict[str, list[tuple[Event, str | None]]] = defaultdict(list)  # where each name's data went
-        self.dropped: dict[str, deque[tuple[int, Cargo]]] = defaultdict(lambda: deque(maxlen=UNDROP_DEPTH))
+        self.dropped: dict[str, deque[tuple[int, Cargo]]] = {}
         self.touched: list[LoadState] = []  # by the statement being replayed
-        self._known, self._stays, self._turns = known, stays, turns
+        self._premises, self._turns = premises, turns
         self._scratch: dict[str, ShortLived] = {}
         self._temporary: dict[str | None, dict[str, ShortLived]] = {}
 
@@ -56,9 +55,7 @@ class Tables:
         name = create.name
         if create.temporary:
             return name in self.temporary(event)
-        created = self._known.created(name)
-        older = created is not None and created < event.started
-        return name not in self.gone and (name in self.seen or older)
+        return name not in self.gone and (name in self.seen or self._premises.older(name, event.started))
 
     def step(self, put: Put, event: Event, consulted: tuple[str, ...], left_out: str | None) -> Step:
         sources = put.write.sources if put.write else ()
@@ -99,9 +96,9 @@ class Tables:
         if create and create.temporary:
             short = ShortLived(Body(name, step))
             self._temporary.setdefault(event.session or event.user, {})[name] = short
-        elif create and (event.number, name) in self._stays:
+        elif create and (event.number, name) in self._premises.stays:
             short = self._scratch[name] = ShortLived(self._name(Body(name, step), name, event))
-            short.passes = self._stays[event.number, name]
+            short.passes = self._premises.stays[event.number, name]
         elif create or (found := self.short_lived(name, event)) is None:
             self._put_lasting(step, replaces=replaces)
             return
@@ -122,9 +119,7 @@ class Tables:
             table.retire_departed(even_habitual=event.at - departure.at > DAY)
         if put.create:
             if not departure:
-                replaced = self._cargo(put.target)
-                replaced.body.ended = event.at
-                self.dropped[put.target].append((event.number, replaced))
+                self._discard(self._cargo(put.target), put.target, event)
             self._name(Body(put.target, step), put.target, event)
         if (put.create or replaces) and not keeps_rows:
             if replaces:
@@ -161,9 +156,7 @@ class Tables:
             del self._temporary[event.session or event.user][name]
         elif name not in self.gone:
             self.streams.pop(name, None)
-            cargo = self._take(name, event, None)
-            cargo.body.ended = event.at
-            self.dropped[name].append((event.number, cargo))
+            self._discard(self._take(name, event, None), name, event)
 
     def undrop(self, name: str, event: Event) -> None:
         if self.dropped.get(name):
@@ -213,6 +206,10 @@ class Tables:
             self.lasting[name].depart(self.gone[name])
         return cargo
 
+    def _discard(self, cargo: Cargo, name: str, event: Event) -> None:
+        cargo.body.ended = event.at
+        self.dropped.setdefault(name, deque(maxlen=UNDROP_DEPTH)).append((event.number, cargo))
+
     def _cargo(self, name: str) -> Cargo:
         if short := self._scratch.get(name):
             return Cargo(short.body, [(step, None) for step in short.content.values()])
@@ -222,9 +219,9 @@ class Tables:
     def _place(self, cargo: Cargo, name: str, event: Event, *, short: bool = False) -> None:
         departure = self.gone.get(name)
         self._name(cargo.body, name, event)
-        if short or (event.number, name) in self._stays:
+        if short or (event.number, name) in self._premises.stays:
             # Data of unknown origin has nothing for lineage to pass through to.
-            passes = self._stays.get((event.number, name), False) and bool(cargo.content)
+            passes = self._premises.stays.get((event.number, name), False) and bool(cargo.content)
             self._scratch[name] = ShortLived(cargo.body, passes, {step.key: step for step, _ in cargo.content})
             return
         table = self._loads(name)

@@ -30,7 +30,7 @@ def assemble(settings: Settings, columns: Mapping[Asset, Sequence[str]]) -> Grap
     projects = list(_dbt_projects(settings, names, graph.unread))
     files = list(_sql_files(settings, names, graph.unread))
     texts = [text for project in projects for text in model_texts(*project).values()] + [file.text for file in files]
-    readings = read_texts(texts, names, store.root / "cache" / "outside.msgpack")
+    readings = read_texts(texts, names, store.cache / "outside.msgpack")
     for project, warehouse in projects:
         graph.add(dbt_graph(project, warehouse, readings, names))
     graph.add(script_graph(files, readings, names))

@@ -1,0 +1,53 @@
+"""Which of an account's landed files hold the same queries, found without counting every id at every publish."""
+
+import filecmp
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+import msgspec
+
+from dataq_dagster.model.engine import literal
+from dataq_dagster.store import days
+from dataq_dagster.store.layout import stamp, write_if_changed
+
+_Record = dict[str, tuple[str, bool]]  # by path: its stamp, and whether it may share an id
+
+
+def twins(paths: Iterable[Path]) -> set[Path]:
+    """Those that equal an earlier one. Two connections to one account land the same days."""
+    first: dict[tuple[str, int], Path] = {}
+    originals = {path: first.setdefault((path.name, path.stat().st_size), path) for path in paths}
+    return {path for path, other in originals.items() if path != other and filecmp.cmp(path, other, shallow=False)}
+
+
+def overlapping(db: duckdb.DuckDBPyConnection, paths: Sequence[Path], record: Path | None) -> set[Path]:
+    """Every file that shares a query id with another, and maybe more. `record` spares comparing old files again."""
+    known: _Record = {}
+    with suppress(FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        known = msgspec.json.decode(record.read_bytes(), type=_Record) if record else {}
+    stamps = {path: stamp(path) for path in paths}
+    old = [path for path in paths if known.get(str(path), ("",))[0] == stamps[path]]
+    found = {path for path in old if known[str(path)][1]}
+    if new := sorted(stamps.keys() - old):
+        found |= _sharing_with(db, new, old)
+    if record:
+        write_if_changed(record, msgspec.json.encode({str(path): (stamps[path], path in found) for path in paths}))
+    return found
+
+
+def _sharing_with(db: duckdb.DuckDBPyConnection, new: Sequence[Path], old: Sequence[Path]) -> set[Path]:
+    ids = f"select hash(query_id) as id, file_index as file from {days.source_sql(new)}"
+    if old:
+        # A warehouse's ids begin with the time, so their range rules out most old files unread.
+        [(least, most)] = db.execute(f"select min(query_id), max(query_id) from {days.source_sql(new)}").fetchall()
+        ids += f""" union all select hash(query_id), {len(new)} + file_index from {days.source_sql(old)}
+            where query_id between {literal(least)} and {literal(most)}
+                and hash(query_id) in (select id from ({ids}))"""
+    files = db.execute(
+        f"""with ids as materialized ({ids})
+        select distinct file from ids where id in (select id from ids group by id having count(*) > 1)"""
+    ).fetchall()
+    paths = [*new, *old]
+    return {paths[file] for (file,) in files}

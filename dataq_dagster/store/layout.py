@@ -14,6 +14,7 @@ from filelock import FileLock
 from dataq_dagster.model.errors import StoreError
 
 FORMAT = 1
+_POLL_SECONDS = 0.005  # Most locks are held for one small write.
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Store:
 def locked(path: Path) -> Iterator[None]:
     """Hold the lock that guards `path`. The system frees it if the process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{path.name}.lock")):
+    with FileLock(path.with_name(f".{path.name}.lock")).acquire(poll_interval=_POLL_SECONDS):
         yield
 
 

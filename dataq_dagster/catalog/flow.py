@@ -45,10 +45,13 @@ _INPUTS = (
     f"select distinct load_id, source_namespace, source_name, role, confidence, left_out from {_LINKS} order by all"
 )
 
+# Each different use is fetched once, since the versions of a load mostly use the same columns.
 _USES = f"""
-select load_id, source_namespace, source_name, source_column, target_column, subtype, confidence, expression
+select source_namespace, source_name, source_column, target_column, subtype, confidence,
+    if($expressions, expression, null) as expression, list(load_id) as loads
 from data.column_links semi join {_LINKS} using (load_id, source_namespace, source_name)
 where coalesce(ended_at > $at::timestamptz, ended_at is null)
+group by all
 order by source_name, source_column, target_column, subtype
 """
 
@@ -67,6 +70,7 @@ def read_flow(
     *,
     as_of: datetime | None = None,
     see_all: bool = False,
+    expressions: bool = True,
 ) -> Flow:
     """The writers of the tables `around` and of all that lies in `direction` from them, or else of every table."""
     at = {"at": as_of}
@@ -84,9 +88,11 @@ def read_flow(
     for load, namespace, name, *link in db.execute(_INPUTS, at).fetchall():
         if load in writers:
             writers[load].inputs.append(Input(Asset(namespace, name), *link))
-    for load, namespace, name, column, target, subtype, confidence, expression in db.execute(_USES, at).fetchall():
-        if load in writers:
-            writers[load].uses.append(Use(Node(namespace, name, column), target, subtype, confidence, expression))
+    for namespace, name, column, *how, loads in db.execute(_USES, at | {"expressions": expressions}).fetchall():
+        use = Use(Node(namespace, name, column), *how)
+        for load in loads:
+            if writer := writers.get(load):
+                writer.uses.append(use)
     columns = _columns(db, "part")
     db.execute("drop table part")
     return Flow(writers.values(), columns, see_all=see_all)

@@ -1,22 +1,27 @@
 """Writing records into a generation's tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
-from dataq_dagster.model.graph import Graph, Producer, Run
+from dataq_dagster.model.graph import ColumnLink, Graph, Link, Load, Producer, Run
 
 _NO_RUN = (None,) * len(Run.__struct_fields__)
 
 
 def insert(db: duckdb.DuckDBPyConnection, table: str, rows: Iterable[Sequence[Any]]) -> None:
     if columns := list(zip(*rows, strict=True)):
-        schema = db.sql(f"from data.{table} limit 0").to_arrow_table().schema
-        arrays = [pa.array(values, field.type) for values, field in zip(columns, schema, strict=True)]
-        db.register("new_rows", pa.table(arrays, schema=schema))
-        db.execute(f"insert into data.{table} from new_rows")
+        _insert_columns(db, table, columns)
+
+
+def _insert_columns(db: duckdb.DuckDBPyConnection, table: str, columns: Iterable[Sequence[Any]]) -> None:
+    schema = db.sql(f"from data.{table} limit 0").to_arrow_table().schema
+    arrays = [pa.array(values, field.type) for values, field in zip(columns, schema, strict=True)]
+    db.register("new_rows", pa.table(arrays, schema=schema))
+    db.execute(f"insert into data.{table} from new_rows")
 
 
 def insert_graph(db: duckdb.DuckDBPyConnection, graph: Graph) -> None:
@@ -76,25 +81,18 @@ def insert_graph(db: duckdb.DuckDBPyConnection, graph: Graph) -> None:
             for s in link.spans
         ),
     )
-    insert(
-        db,
-        "column_links",
-        (
-            (
-                load.id,
-                *link.source,
-                c.source_column,
-                c.target_column,
-                c.kind,
-                c.subtype,
-                c.confidence,
-                c.expression,
-                c.ended_at,
-            )
-            for load, link in links
-            for c in link.columns
-        ),
-    )
+    if links:
+        _insert_columns(db, "column_links", _column_links(links))
+
+
+def _column_links(links: list[tuple[Load, Link]]) -> Iterator[Sequence[Any]]:
+    """Column by column, since these outnumber all other rows together."""
+    owners = pa.array([number for number, (_, link) in enumerate(links) for _ in link.columns], pa.int64())
+    for of_links in zip(*((load.id, *link.source) for load, link in links), strict=True):
+        yield pa.array(of_links, pa.string()).take(owners)
+    found = [column for _, link in links for column in link.columns]
+    for name in ColumnLink.__struct_fields__:
+        yield list(map(attrgetter(name), found))
 
 
 def _producer_row(producer: Producer) -> tuple[Any, ...]:

@@ -51,9 +51,14 @@ class ReadingCache:
         self._untidy = len(self._parts) >= MAX_PARTS or forget is not None
         if forget:
             self.table = self.table.filter(pc.not_equal(self.table["problem_code"], forget).fill_null(True))
-        self._saved = len(self.table)
+        self._unsaved: list[dict[str, Any]] = []  # their rows follow those of `table`
         self._variants: dict[int, list[tuple[tuple[str, ...], str, int]]] = defaultdict(list)
-        self._index(self.table, 0)
+        columns = (self.table[name].to_pylist() for name in ("shape", "consulted", "digest"))
+        for row, (shape, consulted, digest) in enumerate(zip(*columns, strict=True)):
+            self._variants[shape].append((tuple(consulted), digest, row))
+
+    def __len__(self) -> int:
+        return len(self.table) + len(self._unsaved)
 
     def _sound_parts(self) -> Iterator[pa.Table]:
         for part in self._parts:
@@ -63,37 +68,42 @@ class ReadingCache:
             except (pa.ArrowException, OSError, ValueError):
                 part.unlink(missing_ok=True)
 
-    def _index(self, table: pa.Table, first: int) -> None:
-        columns = (table[name].to_pylist() for name in ("shape", "consulted", "digest"))
-        for row, (shape, consulted, digest) in enumerate(zip(*columns, strict=True), first):
-            self._variants[shape].append((tuple(consulted), digest, row))
-
     def variants(self, shape: int) -> Sequence[tuple[tuple[str, ...], str, int]]:
         """The consulted tables, their digest and the row of each reading of a shape."""
         return self._variants.get(shape, ())
 
     def value(self, row: int, column: str) -> Any:
-        return self.table[column][row].as_py()
+        unsaved = self.unsaved(row)
+        return unsaved[column] if unsaved else self.table[column][row].as_py()
 
-    def add(self, rows: list[dict[str, Any]]) -> None:
-        if rows:
-            added = pa.Table.from_pylist(rows, SCHEMA)
-            self._index(added, len(self.table))
-            self.table = pa.concat_tables([self.table, added])
+    def unsaved(self, row: int) -> dict[str, Any] | None:
+        return self._unsaved[row - len(self.table)] if row >= len(self.table) else None
+
+    def add(self, reading: dict[str, Any]) -> int:
+        """Its row, which is an earlier one's if two processes read the same."""
+        variants, against = self._variants[reading["shape"]], (tuple(reading["consulted"]), reading["digest"])
+        for variant in variants:
+            if variant[:2] == against:
+                return variant[2]
+        variants.append((*against, len(self)))
+        self._unsaved.append(reading)
+        return len(self) - 1
 
     def save(self) -> None:
-        if self._saved < len(self.table):
+        if self._unsaved:
+            added = pa.Table.from_pylist(self._unsaved, SCHEMA)
             with locked(self._root):
-                self._write(self.table.slice(self._saved))
-            self._saved = len(self.table)
+                self._write(added)
+            self.table, self._unsaved = pa.concat_tables([self.table, added]), []
 
     def keep_only(self, rows: Collection[int]) -> None:
         """Save, and when the cache has grown untidy, reduce it to the rows that are in use."""
-        if not self._untidy and 2 * len(rows) >= len(self.table):
+        if not self._untidy and 2 * len(rows) >= len(self):
             self.save()
         else:
+            whole = pa.concat_tables([self.table, pa.Table.from_pylist(self._unsaved, SCHEMA)])
             with locked(self._root):
-                self._write(self.table.take(pa.array(sorted(rows), pa.int64())))
+                self._write(whole.take(pa.array(sorted(rows), pa.int64())))
                 for part in self._parts:
                     part.unlink(missing_ok=True)
         for other in self._root.glob("*/"):

@@ -32,6 +32,7 @@ from dataq_dagster.store.landing import Landing
 from dataq_dagster.sync.reading import Readings, definition_text, shape_id
 from dataq_dagster.sync.results import Progress
 from dataq_dagster.sync.saved_replays import SavedReplays
+from dataq_dagster.sync.tracing import trace_all
 
 _USAGE_SQL = Path(store.__file__).with_name("usage.sql")
 
@@ -126,7 +127,8 @@ class Account:
         self.tracer = Tracer(self.replay, readings.read)
         self.existence = Existence(self.replay, dict(last_reads))
         linker = Linker(namespace, self.replay, self.tracer, self.existence)
-        self.graph: Graph = Assembly(namespace, self.replay, self.tracer, self.existence, linker, readings.sql).graph()
+        assembly = Assembly(namespace, self.replay, self.tracer, self.existence, linker, readings.sql)
+        self.graph: Graph = assembly.graph(trace_all(assembly, readings))
 
         inventories = [sighting.inventory for sighting in known.sightings]
         definitions = [found for inventory in inventories for found in inventory.definitions]

@@ -19,7 +19,7 @@ Columns = dict[Asset, list[str]]
 
 def derive(db: DuckDBPyConnection, settings: Settings) -> None:
     columns = read_columns(db)
-    flow = read_flow(db)
+    flow = read_flow(db, expressions=False)
     marks = spread(flow.seeing_all(), read_declared_marks(db, settings, columns))
     listed = set(db.execute("select namespace, name from data.datasets where listed").fetchall())
     inventory = {asset: names for asset, names in columns.items() if asset in listed}

@@ -1,7 +1,9 @@
 """Reading each shape once: from the cache where it can be, and otherwise on every core."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from hashlib import blake2b
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -17,7 +19,7 @@ from dataq_dagster.store.readings import Columns, ReadingCache, digest_of
 from dataq_dagster.sync.results import Progress
 
 _CACHE_LAYOUT = 1  # Raise it when `parsing` or `with_reports` would give another result.
-_SAVE_EVERY = 20_000
+_SAVE_EVERY = 5_000
 _decode_reading = msgspec.msgpack.Decoder(Reading).decode
 
 
@@ -28,6 +30,10 @@ def shape_id(*parts: object) -> int:
 def definition_text(definition: Definition, dialect: Dialect) -> ShapeText:
     shape = shape_id(dialect, definition.kind, definition.name, definition.sql)
     return ShapeText(shape, Context(dialect), definition.sql, definition=replace(definition, sql=""))
+
+
+Used = list[int | dict[str, Any]]
+"""Readings that a forked process used: by row if the cache had them already, and otherwise whole."""
 
 
 class Readings:
@@ -65,11 +71,28 @@ class Readings:
             from dataq_dagster.sync.parsing import read_shape
 
             text = msgspec.msgpack.decode(self.cache.value(self.cache.variants(shape)[0][2], "text"), type=ShapeText)
-            row = len(self.cache.table)
-            self.cache.add([read_shape(columns, replace(text, sql=self.sql(shape)))])
-            self.in_use.add(row)
-            self.parsed += 1
+            row = self._add(read_shape(columns, replace(text, sql=self.sql(shape))))
         return _decode_reading(self.cache.value(row, "reading") or self.cache.value(row, "outline"))
+
+    @contextmanager
+    def noting(self) -> Iterator[Used]:
+        """The list is filled when the block ends, for the parent process to `adopt`."""
+        used: Used = []
+        earlier, self.in_use = self.in_use, set()
+        yield used
+        used += (self.cache.unsaved(row) or row for row in self.in_use)
+        earlier |= self.in_use
+        self.in_use = earlier
+
+    def adopt(self, used: Used) -> None:
+        self.in_use.update(self._add(row) if isinstance(row, dict) else row for row in used)
+
+    def _add(self, reading: dict[str, Any]) -> int:
+        before = len(self.cache)
+        row = self.cache.add(reading)
+        self.parsed += len(self.cache) - before
+        self.in_use.add(row)
+        return row
 
     def _find(self, shape: int, columns: Columns, digests: dict[tuple[str, ...], str]) -> int | None:
         for consulted, digest, row in self.cache.variants(shape):
@@ -82,13 +105,9 @@ class Readings:
         # Imported here, so that a sync with nothing to parse does not load the parser.
         from dataq_dagster.sync.parsing import read_shape, unread_shape
 
-        rows = []
-        for done, row in enumerate(guarded_map(read_shape, texts, shared=columns, on_failure=unread_shape), 1):
-            rows.append(row)
+        for done, reading in enumerate(guarded_map(read_shape, texts, shared=columns, on_failure=unread_shape), 1):
+            self._add(reading)
             if progress and done % 100 == 0:
                 progress("Reading SQL", done, len(texts))
-            if len(rows) == _SAVE_EVERY or done == len(texts):
-                self.cache.add(rows)
+            if done % _SAVE_EVERY == 0 or done == len(texts):
                 self.cache.save()
-                rows = []
-        self.parsed += len(texts)

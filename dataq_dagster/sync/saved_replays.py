@@ -18,6 +18,7 @@ from dataq_dagster.store.account_log import AccountLog
 from dataq_dagster.store.layout import write_whole
 
 _SAVE_AGAIN_AT = 1.1  # times the saved events, since saving costs about as much as replaying a fifth of them
+_RUNS_WORTH_SAVING = 1.5  # for each shape; where nothing repeats, loading is no quicker than replaying
 _SEAL_BYTES = 16
 _OWN_MODULES = ("dataq_dagster.lineage.current.", "dataq_dagster.model.effects", "dataq_dagster.model.landed")
 _CONTAINERS = {
@@ -40,7 +41,7 @@ class SavedReplays:
         spared = replayer.done
         # The last day or two stay out, since late rows, a COMMIT or the DROP of a scratch table may yet change them.
         settled = log.count_before((log.end // DAY - 1) * DAY)
-        if settled > _SAVE_AGAIN_AT * spared:
+        if settled > max(_SAVE_AGAIN_AT * spared, _RUNS_WORTH_SAVING * len(premises.plans)):
             replayer.go_through(log.events(spared, settled))
             self._save(path, log, replayer)
         replayer.go_through(log.events(replayer.done))

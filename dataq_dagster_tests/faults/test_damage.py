@@ -73,6 +73,8 @@ def test_any_other_file_that_can_be_made_again_is(story, pattern, damage):
 @pytest.mark.parametrize("damage", [cut_short, overwrite_the_start])
 @pytest.mark.parametrize("name", ["replay.pickle", "overlaps.json"])
 def test_what_a_publish_keeps_for_the_next_one_may_be_damaged(story, name, damage):
+    story.go_on()
+    story.heal()
     damage(one(story, name))
     story.go_on()
     story.heal()

@@ -1,7 +1,8 @@
 """The replayed log as loads and producers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
+from typing import NamedTuple
 
 from dataq_dagster import identity
 from dataq_dagster.lineage.current.calls import Failure
@@ -12,12 +13,19 @@ from dataq_dagster.lineage.current.plans import Put
 from dataq_dagster.lineage.current.replay import Replay
 from dataq_dagster.lineage.current.steps import Step
 from dataq_dagster.lineage.current.tracing import UNREADABLE, Tracer
+from dataq_dagster.model.effects import Problem
 from dataq_dagster.model.graph import Graph, Load, Producer, Run, Unread
 from dataq_dagster.model.landed import Event, moment
 
 
 def stable_id(*parts: object) -> str:
     return blake2b(repr(parts).encode(), digest_size=8).hexdigest()
+
+
+class TracedLoad(NamedTuple):
+    load: Load
+    problem: Problem | None
+    backup: bool
 
 
 class Assembly:
@@ -35,18 +43,19 @@ class Assembly:
         self._failures: dict[str, dict[str, Failure]] = {}
         for failure in sorted(replay.failures.values(), key=lambda failure: failure.event.number):
             self._failures.setdefault(failure.put.target, {})[failure.put.signature] = failure
+        self.states = [state for table in replay.tables.lasting.values() for state in table.loads.values()]
 
-    def graph(self) -> Graph:
+    def graph(self, traced: Iterable[TracedLoad]) -> Graph:
+        """Given the `trace` of each of `states`."""
         graph = Graph()
-        for table in self._replay.tables.lasting.values():
-            for state in table.loads.values():
-                load = self._load(state)
-                graph.loads.append(load)
-                graph.producers.append(self._producer(state, load))
-                problem = self._tracer.problems[state.step]
-                if problem and problem.code != UNREADABLE and load.spans[-1].end is None and not load.left_out:
-                    where = (load.target, load.sql, load.runs, load.last_seen)
-                    graph.unread.append(Unread(state.step.event.connection, problem.code, problem.reason, *where))
+        for state, (load, problem, backup) in zip(self.states, traced, strict=True):
+            graph.loads.append(load)
+            graph.producers.append(self._producer(state, load))
+            if problem and problem.code != UNREADABLE and load.spans[-1].end is None and not load.left_out:
+                where = (load.target, load.sql, load.runs, load.last_seen)
+                graph.unread.append(Unread(state.step.event.connection, problem.code, problem.reason, *where))
+            if backup and not state.step.put.clones:
+                self._count_as_left_out(state)
         graph.producers += self._only_failed()
         graph.producers += self._routines()
         return graph
@@ -54,14 +63,17 @@ class Assembly:
     def routine_id(self, key: str | None) -> str | None:
         return key and stable_id(self._namespace, key)
 
-    def _load(self, state: LoadState) -> Load:
+    def trace(self, state: LoadState) -> TracedLoad:
+        """Most of a publish's work for each load. It changes nothing, so any process can do it."""
         step, name = state.step, state.table.name
         write = self._tracer.write(step)
         template, feeders, left_out = step.key
-        left_out = left_out or self._replay.left_out.table(name) or self._backup(state)
+        left_out = left_out or self._replay.left_out.table(name)
+        backup = None if left_out else self._backup(state)
+        left_out, problem = left_out or backup, self._tracer.problems[step]
         periods = within(state.periods, self._existence.end(name))
         load_id = stable_id(self._namespace, name, template, sorted(feeders), step.key[2])
-        return Load(
+        load = Load(
             id=load_id,
             producer_id=self.routine_id(step.put.pipe and f"pipe:{step.put.pipe}") or load_id,
             target=self._linker.asset(name),
@@ -72,7 +84,7 @@ class Assembly:
             written=write.written and self._linker.present_names(write.written, name, step),
             untraced=self._linker.present_names(write.untraced, name, step),
             complete=write.complete,
-            problem=problem.reason if (problem := self._tracer.problems[step]) else None,
+            problem=problem.reason if problem else None,
             spans=tuple(map(span, periods)),
             left_out=left_out,
             sql=self._script(step),
@@ -82,6 +94,7 @@ class Assembly:
             last_query_id=step.event.query_id,
             last_user=step.event.user,
         )
+        return TracedLoad(load, problem, backup is not None)
 
     def _script(self, last: Step) -> str | None:
         """The statement, after those that filled the short-lived tables that it read."""
@@ -97,12 +110,13 @@ class Assembly:
         step = state.step
         if state.has_rhythm or state.standing or len(state.table.loads) > 1 or step.put.target != state.table.name:
             return None
-        reason = self._replay.left_out.backup(self._tracer.write(step))
-        if reason and not step.put.clones:
-            counted = min(state.runs, self._replay.outcomes[step.event.connection, "load"])
-            self._replay.outcomes[step.event.connection, "load"] -= counted
-            self._replay.outcomes[step.event.connection, "left_out"] += counted
-        return reason
+        return self._replay.left_out.backup(self._tracer.write(step))
+
+    def _count_as_left_out(self, state: LoadState) -> None:
+        outcomes, connection = self._replay.outcomes, state.step.event.connection
+        counted = min(state.runs, outcomes[connection, "load"])
+        outcomes[connection, "load"] -= counted
+        outcomes[connection, "left_out"] += counted
 
     def _producer(self, state: LoadState, load: Load) -> Producer:
         put, latest = state.step.put, state.step.event

@@ -111,6 +111,35 @@ def test_stream_newly_listed_counts(steady):
     assert steady.edges() == {"a > t", "b > other"}
 
 
+def test_row_that_is_corrected_in_the_saved_part_counts(steady):
+    [row] = steady.run(day(1), "insert into t select * from a")
+    sync(steady)
+    row["EXECUTION_STATUS"] = "FAIL"
+    assert (sync_and_compare(steady), steady.edges()) == (1, {"b > other"})
+
+
+def test_old_statement_that_reads_differently_against_new_columns_counts(steady):
+    steady.run(day(1), "delete from t using a, b where flag")
+    sync(steady)
+    steady.table("a", "id v flag")
+    assert sync_and_compare(steady) == 1
+
+
+def test_stage_newly_listed_counts(steady):
+    steady.run(day(1), "copy into t from @inbox")
+    sync(steady)
+    steady.files["stages"] = [{"STAGE_SCHEMA": "CORE", "STAGE_NAME": "INBOX", "STAGE_URL": "s3://files/inbox/"}]
+    sync_and_compare(steady)
+    assert steady.edges() == {"inbox > t", "b > other"}
+
+
+def test_table_newly_listed_in_a_schema_that_was_swapped_counts(steady):
+    steady.run(day(1), "insert into blue.x select * from a", "alter schema blue swap with green")
+    sync(steady)
+    steady.table("blue.x green.x")
+    assert sync_and_compare(steady) == 1
+
+
 def test_changed_settings_count(steady):
     steady.run(day(1), "insert into t select * from a", USER_NAME="ROBOT")
     sync(steady)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import cache
 
-from dataq_dagster import identity
 from dataq_dagster.lineage.current.known import Sighting
 from dataq_dagster.lineage.current.loads import Period
 from dataq_dagster.lineage.current.replay import Replay
@@ -22,7 +21,6 @@ class Existence:
                     self._last_use[used] = max(self._last_use.get(used, 0), load.step.event.started)
                     if load.current and load.has_rhythm and replay.end - load.last < load.patience:
                         self._in_rhythm.add(used)
-        self._schemas = {identity.split(name)[:2] for name in self._known.listed}
         self.end = cache(self._end)
 
     def _end(self, name: str) -> Period | None:
@@ -30,14 +28,10 @@ class Existence:
         departure = self._replay.tables.gone.get(name)
         if departure and max(self._known.created(name) or 0, self._last_use.get(name, 0)) <= departure.at:
             return Period(0, *departure[:3])
-        if name in self._known.listed or not identity.is_table(name):
+        if name in self._replay.tables.streams:  # These are never listed, so their absence says nothing.
             return None
-        parts = identity.split(name)
-        # These are never listed, so their absence says nothing.
-        if len(parts) != 3 or parts[:2] not in self._schemas or name in self._replay.tables.streams:
-            return None
-        for sighting in self._known.sightings:
-            if sighting.covers(parts[0]) and (since := self._missing_since(name, sighting)) is not None:
+        for sighting in self._known.lacking(name):
+            if (since := self._missing_since(name, sighting)) is not None:
                 return Period(0, since, "dropped", f"{name} is not in the complete inventory, and was not used since")
         return None
 

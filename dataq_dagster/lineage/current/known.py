@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from dataq_dagster import identity
 from dataq_dagster.model.inventory import Table
 from dataq_dagster.model.landed import LandedInventory, instant
 
@@ -32,6 +33,7 @@ class Known:
         for stream, table in self.streams.items():
             if table in self.columns:
                 self.columns[stream] = self.columns[table] + METADATA_COLUMNS
+        self._schemas = {identity.split(name)[:2] for name in self.listed}
 
     def _add(self, sighting: Sighting) -> None:
         self.streams |= sighting.inventory.streams
@@ -45,6 +47,13 @@ class Known:
             if listing.table.columns:
                 self.columns[name] = tuple(column.name for column in listing.table.columns)
                 self._sighting[name] = sighting
+
+    def lacking(self, name: str) -> list[Sighting]:
+        """If no inventory lists the table, those that would have, as far as they were complete."""
+        parts = identity.split(name) if name not in self.listed and identity.is_table(name) else ()
+        # Where no table of a schema is seen, a grant may be missing.
+        in_view = len(parts) == 3 and parts[:2] in self._schemas
+        return [sighting for sighting in self.sightings if in_view and sighting.covers(parts[0])]
 
     def layouts(self, name: str) -> list[tuple[int, tuple[str, ...]]]:
         """Each list of columns that an inventory gave the table, with the last time that it did, oldest first."""

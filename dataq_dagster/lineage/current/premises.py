@@ -16,6 +16,8 @@ from dataq_dagster.model.landed import Event
 class Log(Protocol):
     """An account's events, in order."""
 
+    end: int
+
     def events_of(self, shapes: Collection[int]) -> Iterable[Event]: ...
 
     def sessions_with(self, shapes: Collection[int]) -> Iterable[Event]:
@@ -39,7 +41,7 @@ class Premises:
         rollbacks = {shape for shape, plan in plans.items() if Transaction("rollback") in plan.actions}
         self.undone = undone(log.sessions_with(starts | rollbacks), plans)
         structural = {shape for shape, plan in plans.items() if scratch.concerns(plan)}
-        self.stays = scratch.short_stays(log.events_of(structural), plans)
+        self.stays = scratch.short_stays(log.events_of(structural), plans, known, log.end)
 
     def older(self, name: str, at: int) -> bool:
         """Whether an inventory says that the table was created before then."""

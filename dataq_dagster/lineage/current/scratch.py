@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from dataq_dagster.lineage.current.containers import inside
+from dataq_dagster.lineage.current.known import Known
 from dataq_dagster.lineage.current.plans import Action, Plan, Put
 from dataq_dagster.model.effects import Create, Drop, Rename, Swap, Undrop
-from dataq_dagster.model.landed import DAY, Event
+from dataq_dagster.model.landed import DAY, Event, instant
 
 ShortStays = dict[tuple[int, str], bool]
 """By the event that began a name's short stay, and the name: whether the data ended under a short-lived name."""
@@ -17,18 +18,22 @@ class _Stay(Struct):
     began: int
     replaced: Event  # its latest CREATE
     numbers: list[int]
+    ended: int = 0
 
 
 def concerns(plan: Plan) -> bool:
     return plan.does(Drop, Rename, Swap, Undrop) or any(put.create for put in plan.puts)
 
 
-def short_stays(events: Iterable[Event], plans: Mapping[int, Plan]) -> ShortStays:
+def short_stays(events: Iterable[Event], plans: Mapping[int, Plan], known: Known, log_end: int) -> ShortStays:
     names = _Names()
     for event in events:
         if event.status == "success":
             for action in plans[event.shape].actions:
                 names.apply(action, event)
+    for name, stay in list(names.present.items()):
+        if name in names.short and _drop_is_to_come(name, stay, names.short[name][-1], known, log_end):
+            names.short[name].append(names.present.pop(name))
     passes = {
         (number, name): True
         for name, stays in names.short.items()
@@ -40,6 +45,17 @@ def short_stays(events: Iterable[Event], plans: Mapping[int, Plan]) -> ShortStay
         if start in passes:
             passes[start] = passes.get(onward, False)
     return passes
+
+
+def _drop_is_to_come(name: str, stay: _Stay, before: _Stay, known: Known, log_end: int) -> bool:
+    """The log lags, so it often ends within a run whose scratch table a later inventory no longer has."""
+    # A table that is dropped only to be made again loses its grants, and so may be unlisted though it is there.
+    seldom_there = stay.began - before.ended > before.ended - before.began
+    return (
+        seldom_there
+        and log_end - stay.began <= DAY
+        and any(seen.inventory.complete_since and instant(seen.taken_at) > stay.began for seen in known.lacking(name))
+    )
 
 
 class _Names:
@@ -102,4 +118,5 @@ class _Names:
         if dropped and event.at - stay.began > DAY and event.session and stay.replaced.session == event.session:
             stay = _Stay(stay.replaced.at, stay.replaced, [stay.replaced.number])
         if event.at - stay.began <= DAY:
+            stay.ended = event.at
             self.short.setdefault(name, []).append(stay)

@@ -73,6 +73,29 @@ def test_table_that_is_there_at_the_end_is_not_scratch(warehouse):
     assert warehouse.sync().edges() == {"a > u", "u > t"}
 
 
+@pytest.mark.parametrize("steps_done", [1, 2])
+def test_scratch_table_whose_drop_is_not_in_the_log_yet_is_scratch_if_the_inventory_lacks_it(warehouse, steps_done):
+    steps = ["create table x as select * from a", "insert into t select * from x", "drop table x"]
+    warehouse.daily(range(3), *steps)
+    warehouse.run(day(3), *steps[:steps_done])
+    assert (warehouse.sync().edges(), warehouse.retired()) == ({"a > t"}, {})
+    warehouse.table("x")
+    assert warehouse.sync().edges() == {"a > x", "x > t"}
+
+
+def test_scratch_table_left_behind_for_over_a_day_is_not_scratch_even_if_unlisted(warehouse):
+    steps = ["create table x as select * from a", "insert into t select * from x"]
+    warehouse.daily(range(3), *steps, "drop table x")
+    warehouse.run(day(3), *steps)
+    warehouse.run(day(4, 3), "select 1")
+    assert warehouse.sync().edges() == {"a > x", "x > t"}
+
+
+def test_table_that_is_dropped_only_to_be_made_again_is_not_scratch_even_if_unlisted(warehouse):
+    warehouse.daily(range(4), "drop table x", "create table x as select * from a", "insert into t select * from x")
+    assert warehouse.sync().edges() == {"a > x", "x > t"}
+
+
 def test_scratch_schema_is_passed_through(warehouse):
     steps = ["create table work.x as select * from a", "insert into t select * from work.x"]
     warehouse.run(day(0), "create schema work", *steps, "drop schema work")

@@ -28,7 +28,7 @@ class Export:
     folder: Path
     estate: Estate
     reads_per_hour: int
-    asked_once: float  # the share of reads whose shape never comes again
+    asked_once: float  # the share of reads whose shape never comes again; at 1, no load that has a query repeats either
     hours: int = 0
     rows: int = 0
 
@@ -74,6 +74,15 @@ class Export:
                 pq.write_table(part, self.files / "query_history" / f"{first:06}.parquet", row_group_size=50_000)
                 self.rows += len(part)
         self.hours = end
+
+    def write_again(self) -> None:
+        """Replace the log's files by one, as a fresh export of the whole history would."""
+        folder = self.files / "query_history"
+        parts = sorted(folder.glob("*.parquet"))
+        with scratch_database() as db:
+            db.read_parquet(list(map(str, parts))).write_parquet(str(folder / f"until-{self.hours:06}.parquet"))
+        for part in parts:
+            part.unlink()
 
     def check(self) -> None:
         """Raise unless the published lineage is exactly the true one."""

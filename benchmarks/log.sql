@@ -6,7 +6,7 @@ jobs as (
         (hour * 1000000 + job) * 2 as session_id,
         hour * 3600 + job % 3000 + position * 5 as second,
         if(query_type = 'CALL', 60, 3) as seconds,
-        'LOADER' as user_name, query_type, sql, 'result' as alias
+        'LOADER' as user_name, query_type, sql, if($asked_once = 1, 'run_' || hour, 'result') as alias
     from (
         select *, unnest(range(job % every_hours + $first // every_hours * every_hours, $last, every_hours)) as hour
         from steps

@@ -28,9 +28,12 @@ def later_syncs(bench: Bench) -> Iterator[Figure]:
     idle = sync(export)
     yield Figure("Nothing new / first sync", 100 * idle.seconds / first.seconds, "%", f"{idle.seconds:.1f} s", 10)
     yield Figure("Nothing new, statements parsed", abs(_readings(export) - known), "", at_most=0)
-    export.add_log(24)
-    day = sync(export)
-    yield Figure("One more day / first sync", 100 * day.seconds / first.seconds, "%", f"{day.seconds:.1f} s", 25)
+    for name, whole in (("One more day", False), ("The same, all exported again", True)):
+        export.add_log(24)
+        if whole:
+            export.write_again()
+        day = sync(export)
+        yield Figure(f"{name} / first sync", 100 * day.seconds / first.seconds, "%", f"{day.seconds:.1f} s", 25)
 
 
 def more_rows(bench: Bench) -> Iterator[Figure]:
@@ -44,18 +47,19 @@ def more_tables(bench: Bench) -> Iterator[Figure]:
 
 
 def two_cores(bench: Bench) -> Iterator[Figure]:
-    """A log in which every query differs, on one core and on two."""
+    """A log in which every query differs, on one core and on two: with the usual share of loads, then with no reads."""
     if len(os.sched_getaffinity(0)) < 2:
         print("Two cores cannot be measured on one.")
         return
-    export = bench.export("distinct", tables=TABLES // 20, rows=ROWS // 20, asked_once=1)
-    export.add_log(LOG_HOURS)
-    one = sync(export, cores=1)
-    shutil.rmtree(export.store.root)
-    two = sync(export, cores=2)
-    yield Figure(
-        "Distinct queries, one core / two", one.seconds / two.seconds, "times", _told(export, two), at_least=1.7
-    )
+    mixes = (("statements", TABLES // 20, ROWS // 20), ("loads alone", TABLES // 8, 0))
+    for mix, tables, rows in mixes:
+        export = bench.export(mix, tables=tables, rows=rows, asked_once=1)
+        export.add_log(LOG_HOURS)
+        one = sync(export, cores=1)
+        shutil.rmtree(export.store.root)
+        two = sync(export, cores=2)
+        ratio = one.seconds / two.seconds
+        yield Figure(f"Distinct {mix}, one core / two", ratio, "times", _told(export, two), at_least=1.7)
 
 
 def year(bench: Bench) -> Iterator[Figure]:
@@ -94,7 +98,7 @@ def _tenfold(bench: Bench, what: str, export: Export, times: float, memory: floa
 
 def _readings(export: Export) -> int:
     """Each statement that is parsed adds one."""
-    return len(Readings(export.store).cache.table)
+    return len(Readings(export.store).cache)
 
 
 def _told(export: Export, result: Run) -> str:

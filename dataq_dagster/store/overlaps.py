@@ -45,9 +45,10 @@ def _sharing_with(db: duckdb.DuckDBPyConnection, new: Sequence[Path], old: Seque
         ids += f""" union all select hash(query_id), {len(new)} + file_index from {days.source_sql(old)}
             where query_id between {literal(least)} and {literal(most)}
                 and hash(query_id) in (select id from ({ids}))"""
+    # Sorting finds equal ids in half the memory that grouping takes.
     files = db.execute(
-        f"""with ids as materialized ({ids})
-        select distinct file from ids where id in (select id from ids group by id having count(*) > 1)"""
+        f"""with ids as not materialized ({ids})
+        select distinct file from ids where id in (select id from ids qualify id = lag(id) over (order by id))"""
     ).fetchall()
     paths = [*new, *old]
     return {paths[file] for (file,) in files}

@@ -7,13 +7,12 @@ from datetime import date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-import duckdb
 import pyarrow as pa
 from msgspec.structs import replace
 
 from dataq_dagster.config import Connection, Settings
 from dataq_dagster.lineage.current.known import Known, Sighting
-from dataq_dagster.model.engine import scratch_database
+from dataq_dagster.model.engine import scratch_database, scratch_folder
 from dataq_dagster.model.errors import StoreError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.landed import Checkpoint
@@ -22,6 +21,7 @@ from dataq_dagster.store import days
 from dataq_dagster.store.landing import Landing
 from dataq_dagster.store.layout import Store
 from dataq_dagster.store.soundness import damaged_files
+from dataq_dagster.store.spool import Spool
 from dataq_dagster.sync.garbage import without_garbage_collection
 from dataq_dagster.sync.reading import Readings
 from dataq_dagster.sync.results import LogResult, Progress
@@ -120,19 +120,18 @@ class _Extraction:
         return LogResult(window, self.rows, self.rejected, dict(sorted(self.landed.items())), self.parsed, notes)
 
     def _land(self, read: LogRead) -> None:
-        with scratch_database() as db:
-            staging = Staging(db, self.connection.dialect, self.store.hash_key())
-            for batch in read.batches:
-                staging.add(batch)
+        with scratch_folder() as folder, scratch_database() as db:
+            staging, spool = Staging(db, self.connection.dialect, self.store.hash_key()), Spool(folder)
+            for batch in filter(len, read.batches):
+                spool.add(staging.rows_of(batch))
+                self.rows += len(batch)
                 if self.progress:
-                    self.progress("Reading the log", self.rows + staging.rows, None)
-            self.rows += staging.rows
-            if not staging.days:
+                    self.progress("Reading the log", self.rows, None)
+            if not (changed := spool.days()):
                 return
-            land_day = partial(self._land_day, db, staging.text_table())
+            land_day = partial(self._land_day, spool, staging.text_table())
             with self.landing.writing("log"), ThreadPoolExecutor(_DAY_WRITERS) as writers:
                 self.damaged = damaged_files(self.landing)
-                changed = sorted(staging.days)
                 self.landed |= zip(changed, writers.map(land_day, changed), strict=True)
                 damaged_files(self.landing, just_written=map(self.landing.day_file, changed))
         with without_garbage_collection():
@@ -140,12 +139,9 @@ class _Extraction:
             readings.ensure(texts, lambda shapes: map(texts.__getitem__, shapes), self._columns(), self.progress)
         self.parsed += readings.parsed
 
-    def _land_day(self, db: duckdb.DuckDBPyConnection, texts: pa.Table, day: date) -> int:
-        path, window = self.landing.day_file(day), Window.of_days(day, day)
-        with db.cursor() as cursor:
-            rows = cursor.sql(f"from staged where ended_at >= '{window.start}' and ended_at < '{window.end}'")
-            earlier = path if path.exists() and path not in self.damaged else None
-            table = days.merged(rows.to_arrow_table(), texts, earlier)
+    def _land_day(self, spool: Spool, texts: pa.Table, day: date) -> int:
+        path = self.landing.day_file(day)
+        table = days.merged(spool.rows(day), texts, path if path.exists() and path not in self.damaged else None)
         days.write(path, table)
         return len(table)
 

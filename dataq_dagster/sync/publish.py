@@ -27,6 +27,10 @@ from dataq_dagster.sync.reading import Readings
 from dataq_dagster.sync.results import Progress, PublishResult
 from dataq_dagster.sync.saved_replays import SavedReplays
 
+# An upgrade may bring new rules or views. This is read on import, since a process that outlives one runs the old code.
+_CODE = (path for kind in ("py", "sql") for path in sorted(Path(dataq_dagster.__file__).parent.rglob(f"*.{kind}")))
+_CODE_VERSION = blake2b(b"".join(path.read_bytes() for path in _CODE)).hexdigest()
+
 
 def publish(
     settings: Settings, now: datetime, *, force: bool = False, progress: Progress | None = None
@@ -46,7 +50,7 @@ def _publish(settings: Settings, store: Store, now: datetime, force: bool, progr
         for landing, _ in landings:
             held.enter_context(landing.writing("log"))
         members = [_member(*found, now) for found in landings]
-        version = _version(settings)
+        version = _hash((settings.model_dump_json(), PARSER_VERSION, _CODE_VERSION))
         inputs = _inputs(version, store, members)
         unchanged = not force and _published_inputs(store) == inputs
         if not unchanged and compact(settings, store, members):
@@ -87,13 +91,6 @@ def _member(landing: Landing, connection: Connection | None, now: datetime) -> M
     with landing.writing("inventory"):
         stamps = [stamp(path) for path in (landing.inventory_file, *files)]
         return Member(landing, connection, landing.inventory(), landing.inventory_at() or now, files, stamps)
-
-
-def _version(settings: Settings) -> str:
-    """Of the settings and the code, since an upgrade may bring new rules or views. It is the same on every machine."""
-    package = Path(dataq_dagster.__file__).parent
-    code = [path.read_bytes() for suffix in ("py", "sql") for path in sorted(package.rglob(f"*.{suffix}"))]
-    return _hash((settings.model_dump_json(), PARSER_VERSION, blake2b(b"".join(code)).digest()))
 
 
 def _inputs(version: str, store: Store, members: list[Member]) -> str:

@@ -88,7 +88,8 @@ def describe(error: Exception) -> str:
     if isinstance(error, DataQError):
         return f"setup_error: {error}"
     if isinstance(error, OSError) and error.errno:
-        return f"system_error: {os.strerror(error.errno)}. Check the store's disk space and permissions."
+        advice = "Check the disk space and permissions of the store and of the temporary folder."
+        return f"system_error: {os.strerror(error.errno)}. {advice}"
     if isinstance(error, MemoryError):
         return "out_of_memory: Give the sync more memory, or backfill fewer days at a time."
     frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]

@@ -1,7 +1,6 @@
 """Turning a source's rows into landed ones. DuckDB handles each row; Python sees each distinct text once."""
 
 from collections.abc import Iterable
-from datetime import date
 from itertools import chain
 from pathlib import Path
 
@@ -28,8 +27,6 @@ _Sample = tuple[str | None, str | None, str | None, str | None, bool | None]
 
 class Staging:
     def __init__(self, db: duckdb.DuckDBPyConnection, dialect: Dialect, hash_key: str) -> None:
-        self.rows = 0
-        self.days: set[date] = set()
         self.texts: dict[int, ShapeText] = {}
         self._db, self._dialect = db, dialect
         self._parameters = {"own_tag": OWN_QUERY_TAG, "hash_key": hash_key}
@@ -41,11 +38,8 @@ class Staging:
         )
         self._shapes: dict[int, tuple[int, bool]] = {}  # by key: the shape, and whether it is only a query
 
-    def add(self, batch: pa.RecordBatch) -> None:
-        self.rows += len(batch)
-        if not len(batch):
-            return
-        self.days.update(pc.unique(batch["ended_at"].cast(pa.timestamp("us")).cast(pa.date32())).to_pylist())
+    def rows_of(self, batch: pa.RecordBatch) -> pa.Table:
+        """As `days.ROW`."""
         self._register(batch.append_column("position", pa.arange(0, len(batch))))
         keyed = self._db.sql(self._select, params=self._parameters).to_arrow_table()
 
@@ -64,10 +58,7 @@ class Staging:
             "error": self._scrubbed(keyed["error"]),
             "gap": pa.nulls(len(keyed), pa.int64()),
         }
-        self._db.register(
-            "keyed", pa.table({name: added[name] if name in added else keyed[name] for name in days.ROW.names})
-        )
-        self._db.execute("create table if not exists staged as from keyed limit 0; insert into staged from keyed")
+        return pa.table({name: added[name] if name in added else keyed[name] for name in days.ROW.names})
 
     def text_table(self) -> pa.Table:
         """From which each day takes the texts of its shapes."""

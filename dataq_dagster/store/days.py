@@ -103,7 +103,7 @@ def is_sound(path: Path) -> bool:
     """Reads the whole file and checks each page against its checksum."""
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            for _ in file.iter_batches(columns=ROW.names + SHAPE.names):
+            for _ in file.iter_batches():
                 pass
             return bool(set(ROW.names + SHAPE.names) <= set(file.schema_arrow.names))
     except (pa.ArrowException, OSError, UnicodeDecodeError):

@@ -1,3 +1,4 @@
+import pyarrow.parquet as pq
 import pytest
 
 from dataq_dagster_tests.faults.story import Story
@@ -13,6 +14,13 @@ def overwrite_the_start(path):
     path.write_bytes(content[:40] + bytes(byte ^ 0xFF for byte in content[40:60]) + content[60:])
 
 
+def overwrite_the_last_column(path):
+    metadata, content = pq.read_metadata(path), bytearray(path.read_bytes())
+    column = metadata.row_group(0).column(metadata.num_columns - 1)
+    content[(column.dictionary_page_offset or column.data_page_offset) + column.total_compressed_size - 1] ^= 0xFF
+    path.write_bytes(content)
+
+
 def delete(path):
     path.unlink()
 
@@ -23,7 +31,7 @@ def one(story, pattern):
     return path
 
 
-@pytest.mark.parametrize("damage", [cut_short, overwrite_the_start, delete])
+@pytest.mark.parametrize("damage", [cut_short, overwrite_the_start, overwrite_the_last_column, delete])
 def test_a_damaged_day_is_named_once_and_fetched_again(story, damage):
     path = one(story, "log/*.parquet")
     sound = path.read_bytes()

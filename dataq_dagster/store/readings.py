@@ -3,7 +3,7 @@
 import secrets
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -76,6 +76,10 @@ class ReadingCache:
         unsaved = self.unsaved(row)
         return unsaved[column] if unsaved else self.table[column][row].as_py()
 
+    def take(self, rows: Iterable[int]) -> pa.Table:
+        whole = pa.concat_tables([self.table, pa.Table.from_pylist(self._unsaved, SCHEMA)])
+        return whole.take(pa.array(rows, pa.int64()))
+
     def unsaved(self, row: int) -> dict[str, Any] | None:
         return self._unsaved[row - len(self.table)] if row >= len(self.table) else None
 
@@ -101,9 +105,8 @@ class ReadingCache:
         if not self._untidy and 2 * len(rows) >= len(self):
             self.save()
         else:
-            whole = pa.concat_tables([self.table, pa.Table.from_pylist(self._unsaved, SCHEMA)])
             with locked(self._root):
-                self._write(whole.take(pa.array(sorted(rows), pa.int64())))
+                self._write(self.take(sorted(rows)))
                 for part in self._parts:
                     part.unlink(missing_ok=True)
         for other in self._root.glob("*/"):

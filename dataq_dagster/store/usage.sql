@@ -1,4 +1,4 @@
--- Adds one account's reads, outcomes and problems to the generation, from `tallied`, `events` and `readings`.
+-- Adds one account's reads, outcomes and problems to the generation, and gives each table's last read.
 create or replace temp table tally as
 select connection, shape, query_only, make_timestamp(epoch_us(ended_at))::date as day, user_name,
     status in ('success', 'unconfirmed') as succeeded, marker is not distinct from 'dataq' as own,
@@ -48,3 +48,7 @@ select min(connection), problem_code, problem, any_value(target_namespace), any_
 from tally join readings using (shape) left join problem_targets using (shape)
 where problem is not null and succeeded and not own
 group by shape, problem_code, problem, sql;
+
+select name, epoch_us(max(last_at)) from read_tables
+join (select shape, max(last_at) as last_at from counted_reads group by shape) using (shape)
+group by name

@@ -1,15 +1,14 @@
 """One account's part of a generation: its landed log and inventories, replayed."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa
 
-from dataq_dagster import store
 from dataq_dagster.config import Connection
 from dataq_dagster.lineage.current.assembly import Assembly
 from dataq_dagster.lineage.current.definitions import Definitions
@@ -22,19 +21,19 @@ from dataq_dagster.lineage.current.premises import Premises
 from dataq_dagster.lineage.current.replay import Replay
 from dataq_dagster.lineage.current.steady import steady_shapes
 from dataq_dagster.lineage.current.tracing import Tracer
-from dataq_dagster.model.effects import Transaction
+from dataq_dagster.model.effects import Reading, Transaction
 from dataq_dagster.model.graph import Graph
+from dataq_dagster.model.inventory import Definition
 from dataq_dagster.model.landed import LandedInventory
 from dataq_dagster.model.vocabulary import Dialect
 from dataq_dagster.store.account_log import AccountLog
 from dataq_dagster.store.graph_tables import insert
 from dataq_dagster.store.landing import Landing
+from dataq_dagster.store.usage import add_usage
 from dataq_dagster.sync.reading import Readings, definition_text, shape_id
 from dataq_dagster.sync.results import Progress
 from dataq_dagster.sync.saved_replays import SavedReplays
 from dataq_dagster.sync.tracing import trace_all
-
-_USAGE_SQL = Path(store.__file__).with_name("usage.sql")
 
 
 @dataclass(frozen=True)
@@ -112,51 +111,32 @@ class Account:
         if progress:
             progress("Replaying the log", 0, None)
         left_out = LeftOut([member.connection for member in members if member.connection])
+        targets = {shape: found.puts[0].target for shape, found in plans.items() if found.puts}
+        read = readings.cache.take(rows.values())
         with ThreadPoolExecutor(1) as meanwhile:
-            read = readings.cache.table.take(pa.array(rows.values(), pa.int64()))
-            usage = meanwhile.submit(self._add_usage, db, plans, read)
+            last_reads = meanwhile.submit(add_usage, db, namespace, shape_id(namespace), read, targets)
             replayer = saved.replay(cache / "replay.pickle", log, Premises(log, plans, known, left_out))
             self.replay = Replay(replayer, known, log.end)
-            usage.result()
-        last_reads = db.execute(
-            """select name, epoch_us(max(last_at)) from read_tables
-            join (select shape, max(last_at) as last_at from counted_reads group by shape) using (shape)
-            group by name"""
-        ).fetchall()
 
         self.tracer = Tracer(self.replay, readings.read)
-        self.existence = Existence(self.replay, dict(last_reads))
+        self.existence = Existence(self.replay, last_reads.result())
         linker = Linker(namespace, self.replay, self.tracer, self.existence)
         assembly = Assembly(namespace, self.replay, self.tracer, self.existence, linker, readings.sql)
         self.graph: Graph = assembly.graph(trace_all(assembly, readings))
-
-        inventories = [sighting.inventory for sighting in known.sightings]
-        definitions = [found for inventory in inventories for found in inventory.definitions]
-        definitions += [past.definition for inventory in inventories for past in inventory.past_definitions]
-        texts = {definition: definition_text(definition, dialect) for definition in definitions}
-        by_id = {text.id: text for text in texts.values()}
-        readings.ensure(by_id, lambda missing: map(by_id.__getitem__, missing), known.columns, progress)
-        Definitions(
-            namespace,
-            self.graph,
-            self.replay,
-            self.existence,
-            linker,
-            lambda definition: readings.read(texts[definition].id, known.columns),
-        ).apply()
+        reader = _definition_reader(known, dialect, readings, progress)
+        Definitions(namespace, self.graph, self.replay, self.existence, linker, reader).apply()
         insert(db, "log_outcomes", ((*outcome, rows) for outcome, rows in self.replay.outcomes.items()))
         insert(db, "log_outcomes", ((connection, "duplicate", rows) for connection, rows in log.duplicates.items()))
 
-    def _add_usage(self, db: duckdb.DuckDBPyConnection, plans: dict[int, Plan], readings: pa.Table) -> None:
-        targets = {shape: found.puts[0].target for shape, found in plans.items() if found.puts}
-        problem_targets = {
-            "shape": pa.array(targets, pa.uint64()),
-            "target_namespace": pa.array([self.namespace] * len(targets), pa.string()),
-            "target_name": pa.array(targets.values(), pa.string()),
-        }
-        db.register("problem_targets", pa.table(problem_targets))
-        db.register("readings", readings.select(["shape", "sql", "reads", "problem_code", "problem"]))
-        db.execute("set variable namespace = ?", [self.namespace])
-        # Two accounts can run the same text, and their usage must not be mixed.
-        db.execute("set variable account = ?::ubigint", [shape_id(self.namespace)])
-        db.execute(_USAGE_SQL.read_text())
+
+def _definition_reader(
+    known: Known, dialect: Dialect, readings: Readings, progress: Progress | None
+) -> Callable[[Definition], Reading]:
+    """Reads all the inventories' definitions now, on every core."""
+    inventories = [sighting.inventory for sighting in known.sightings]
+    definitions = [found for inventory in inventories for found in inventory.definitions]
+    definitions += [past.definition for inventory in inventories for past in inventory.past_definitions]
+    texts = {definition: definition_text(definition, dialect) for definition in definitions}
+    by_id = {text.id: text for text in texts.values()}
+    readings.ensure(by_id, lambda missing: map(by_id.__getitem__, missing), known.columns, progress)
+    return lambda definition: readings.read(texts[definition].id, known.columns)

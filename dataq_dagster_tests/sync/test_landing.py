@@ -1,3 +1,4 @@
+import shutil
 from datetime import UTC, datetime, timedelta
 from random import Random
 
@@ -131,6 +132,20 @@ def test_store_in_a_folder_with_brackets_in_its_name_reads_its_own_days(tmp_path
     beside.run(day(0), "insert into t select * from a")
     bracketed.run(day(0), "insert into u select * from b")
     assert (beside.sync().edges(), bracketed.sync().edges()) == ({"a > t"}, {"b > u"})
+
+
+def test_second_account_may_use_a_reading_that_the_first_made_while_publishing(tmp_path):
+    listed, logged = Warehouse(tmp_path / "listed"), Warehouse(tmp_path)
+    listed.table("a t")
+    listed.run(day(1), "insert into t select * from a")
+    logged.run(day(0), "create table a (id int, v text)", "create table t (id int, v text)")
+    logged.run(day(1), "insert into t select * from a")
+    other = {"name": "other", "account": "acme-other", "export": "listed/export", "inventory_sync": False}
+    logged.settings["connections"].append(logged.connection | other)
+    listed.write()
+    logged.sync().settings["connections"][1]["inventory_sync"] = True
+    shutil.rmtree(logged.store.landing / "readings")
+    assert logged.sync().rows("select count(*) from column_lineage group by target_namespace") == [(2,), (2,)]
 
 
 def test_connection_pointed_at_another_account_starts_afresh(warehouse):

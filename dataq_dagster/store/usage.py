@@ -1,0 +1,26 @@
+"""Who read what, and what became of each log row, from the views of an `AccountLog`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+
+def add_usage(
+    db: duckdb.DuckDBPyConnection, namespace: str, salt: int, readings: pa.Table, targets: Mapping[int, str]
+) -> dict[str, int]:
+    """Returns when each table was last read. `targets` has a table for each shape that writes.
+
+    Two accounts can run the same text, so each has its own `salt` for the ids of shapes.
+    """
+    problem_targets = {
+        "shape": pa.array(targets, pa.uint64()),
+        "target_namespace": pa.array([namespace] * len(targets), pa.string()),
+        "target_name": pa.array(targets.values(), pa.string()),
+    }
+    db.register("problem_targets", pa.table(problem_targets))
+    db.register("readings", readings.select(["shape", "sql", "reads", "problem_code", "problem"]))
+    db.execute("set variable namespace = ?", [namespace])
+    db.execute("set variable account = ?::ubigint", [salt])
+    return dict(db.execute(Path(__file__).with_suffix(".sql").read_text()).fetchall())

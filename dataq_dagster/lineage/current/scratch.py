@@ -18,7 +18,6 @@ class _Stay(Struct):
     began: int
     replaced: Event  # its latest CREATE
     numbers: list[int]
-    ended: int = 0
 
 
 def concerns(plan: Plan) -> bool:
@@ -31,8 +30,8 @@ def short_stays(events: Iterable[Event], plans: Mapping[int, Plan], known: Known
         if event.status == "success":
             for action in plans[event.shape].actions:
                 names.apply(action, event)
-    for name, stay in list(names.present.items()):
-        if name in names.short and _drop_is_to_come(name, stay, names.short[name][-1], known, log_end):
+    for name in [name for name in names.present if names.seldom_there(name)]:
+        if _drop_is_to_come(name, names.came[name], known, log_end):
             names.short[name].append(names.present.pop(name))
     passes = {
         (number, name): True
@@ -47,15 +46,10 @@ def short_stays(events: Iterable[Event], plans: Mapping[int, Plan], known: Known
     return passes
 
 
-def _drop_is_to_come(name: str, stay: _Stay, before: _Stay, known: Known, log_end: int) -> bool:
+def _drop_is_to_come(name: str, came: int, known: Known, log_end: int) -> bool:
     """The log lags, so it often ends within a run whose scratch table a later inventory no longer has."""
-    # A table that is dropped only to be made again loses its grants, and so may be unlisted though it is there.
-    seldom_there = stay.began - before.ended > before.ended - before.began
-    return (
-        seldom_there
-        and log_end - stay.began <= DAY
-        and any(seen.inventory.complete_since and instant(seen.taken_at) > stay.began for seen in known.lacking(name))
-    )
+    later = (seen for seen in known.lacking(name) if instant(seen.taken_at) > came)
+    return log_end - came <= DAY and any(seen.inventory.complete_since for seen in later)
 
 
 class _Names:
@@ -63,7 +57,16 @@ class _Names:
         self.present: dict[str, _Stay] = {}
         self.short: dict[str, list[_Stay]] = {}
         self.onward: dict[tuple[int, str], tuple[int, str]] = {}  # where data moved, in order
+        self.came: dict[str, int] = {}  # since when each present name has been there, however often replaced
+        self._before: dict[str, tuple[int, int]] = {}  # when it last came and went
         self._temporary: set[tuple[str | None, str]] = set()
+
+    def seldom_there(self, name: str) -> bool:
+        """Unlike a table that is dropped only to be made again, which loses its grants and so may go unlisted."""
+        if name not in self._before:
+            return False
+        came, went = self._before[name]
+        return went - came < min(DAY, self.came[name] - went)
 
     def apply(self, action: Action, event: Event) -> None:
         session = event.session or event.user
@@ -98,6 +101,7 @@ class _Names:
 
     def _begin(self, name: str, event: Event) -> None:
         stay = self.present.setdefault(name, _Stay(event.at, event, []))
+        self.came.setdefault(name, event.at)
         stay.numbers.append(event.number)
         stay.replaced = event
         # Replacing a table does not make it young again, unless it is a known scratch table left by a failed run.
@@ -114,9 +118,9 @@ class _Names:
         stay = self.present.pop(name, None)
         if stay is None:
             return
+        self._before[name] = (self.came.pop(name), event.at)
         # A run that replaces a table and drops it again has used it as scratch, whatever it was before.
         if dropped and event.at - stay.began > DAY and event.session and stay.replaced.session == event.session:
             stay = _Stay(stay.replaced.at, stay.replaced, [stay.replaced.number])
         if event.at - stay.began <= DAY:
-            stay.ended = event.at
             self.short.setdefault(name, []).append(stay)

@@ -91,8 +91,17 @@ def test_scratch_table_left_behind_for_over_a_day_is_not_scratch_even_if_unliste
     assert warehouse.sync().edges() == {"a > x", "x > t"}
 
 
-def test_table_that_is_dropped_only_to_be_made_again_is_not_scratch_even_if_unlisted(warehouse):
-    warehouse.daily(range(4), "drop table x", "create table x as select * from a", "insert into t select * from x")
+@pytest.mark.parametrize("last_hour", [1.9, 2, 2.1])
+def test_table_that_is_dropped_only_to_be_made_again_is_not_scratch_even_if_unlisted(warehouse, last_hour):
+    steps = ["drop table x", "create table x as select * from a", "insert into t select * from x"]
+    warehouse.daily(range(4), *steps)
+    warehouse.run(day(4, last_hour), *steps)
+    assert warehouse.sync().edges() == {"a > x", "x > t"}
+
+
+def test_table_that_was_scratch_once_and_is_now_replaced_nightly_is_not_scratch_even_if_unlisted(warehouse):
+    warehouse.run(day(0), "create table x as select * from a", "drop table x")
+    warehouse.daily(range(1, 5), "create or replace table x as select * from a", "insert into t select * from x")
     assert warehouse.sync().edges() == {"a > x", "x > t"}
 
 

@@ -112,7 +112,7 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
 
     final_until: datetime | None = None  # no row that ended before this will arrive or change
     files: dict[str, str] = {}
-    parts: dict[str, tuple[int, ...]] = {}  # for each day of an export, the checksum of its rows as last read
+    checksums: dict[str, int] = {}  # for each day of an export: of the rows that were last landed in it
     days: tuple[str, ...] = ()  # every day that should have a file, so that a lost one is noticed
     rejected: int = 0
     notes: tuple[Note, ...] = ()

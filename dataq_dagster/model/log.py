@@ -1,6 +1,6 @@
 """The query log as every source yields it, before literals are removed."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Protocol
@@ -79,7 +79,7 @@ class LogRead:
     notes: list[Note] = field(default_factory=list)
     rejected: int = 0
     files: dict[str, str] = field(default_factory=dict)  # for an export: each log file's present fingerprint
-    checksums: dict[str, int] = field(default_factory=dict)  # for a whole export: of each day's rows, in any order
+    checksums: dict[str, int] = field(default_factory=dict)  # with no window: of each day's rows in the files read
 
 
 class Source(Protocol):
@@ -90,9 +90,7 @@ class Source(Protocol):
 
     def inventory(self) -> Inventory: ...
 
-    def statements(
-        self, window: Window | None, seen: Mapping[str, str], landed: Mapping[str, Container[int]] = {}
-    ) -> LogRead:
+    def statements(self, window: Window | None, seen: Mapping[str, str], landed: Mapping[str, int] = {}) -> LogRead:
         """Batches of `STATEMENTS`. Only an export takes no window.
 
         It skips the files whose fingerprint is in `seen`, and the days whose checksum is in `landed`.

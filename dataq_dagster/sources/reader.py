@@ -1,8 +1,8 @@
 """A warehouse's views as DataQ's records. Live and exported rows take the same path, so they cannot disagree."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Protocol
 
 import pyarrow as pa
@@ -43,9 +43,7 @@ class Reader:
         with self.inventory_views(details=details) as scratch:
             return read_inventory(scratch, self.connection)
 
-    def statements(
-        self, window: Window | None, seen: Mapping[str, str], landed: Mapping[str, Container[int]] = {}
-    ) -> LogRead:
+    def statements(self, window: Window | None, seen: Mapping[str, str], landed: Mapping[str, int] = {}) -> LogRead:
         def batches() -> Iterator[pa.RecordBatch]:
             with self.log_views(window, seen) as scratch:
                 read.notes, read.files = scratch.notes, scratch.files
@@ -58,7 +56,7 @@ class Reader:
                     due = _during(window)
                 else:
                     read.checksums = _checksums(scratch, rows)
-                    due = _on([day for day, found in read.checksums.items() if found not in landed.get(day, ())])
+                    due = _on([day for day, found in read.checksums.items() if found != landed.get(day)])
                 for batch in scratch.db.sql(f"{rows} where {due}").to_arrow_reader(BATCH_ROWS):
                     yield batch.cast(STATEMENTS)
 
@@ -92,8 +90,5 @@ def _during(window: Window) -> str:
 
 
 def _on(days: list[str]) -> str:
-    if not days:
-        return "false"
-    # The range lets DuckDB skip parts of a Parquet file.
-    span = Window.of_days(date.fromisoformat(min(days)), date.fromisoformat(max(days)))
-    return f"{_during(span)} and {_DAY} in ({', '.join(map(literal, days))})"
+    # The first test lets DuckDB skip parts of a Parquet file.
+    return f"ended_at >= {literal(min(days))} and {_DAY} in ({', '.join(map(literal, days))})" if days else "false"

@@ -40,7 +40,7 @@ class AccountLog:
     def __init__(
         self, db: duckdb.DuckDBPyConnection, dialect: Dialect, files: Files, record: Path | None = None
     ) -> None:
-        """Where two files have one query, the later row counts, and then the first connection's.
+        """Where two files have one query, the row that ended later counts, and then the first connection's.
 
         `record` is where to remember which files overlap.
         """

@@ -50,13 +50,17 @@ FILE = pa.unify_schemas([ROW, SHAPE, TALLY])
 
 
 def merged(rows: pa.Table, texts: pa.Table, earlier: Path | None) -> pa.Table:
-    """`rows` with an earlier file's, where the last of one query id wins. `texts` has `shape` and `SHAPE`'s columns."""
+    """`rows` with an earlier file's. Of one query id the last row wins, unless it is unfinished and another is not.
+
+    `texts` has `shape` and `SHAPE`'s columns.
+    """
     rows = rows.cast(ROW)
     if earlier:
         old = pq.read_table(earlier)
         rows = pa.concat_tables([old.select(ROW.names).cast(ROW), rows])
         texts = pa.concat_tables([old.filter(pc.is_valid(old["cut"])).select(texts.column_names), texts])
     if len(pc.unique(rows["query_id"])) < len(rows):
+        rows = rows.take(pc.sort_indices(pc.invert(pc.is_in(rows["status"], pa.array(["queued", "running"])))))
         numbered = rows.append_column("position", pa.arange(0, len(rows)))
         latest = numbered.group_by("query_id", use_threads=False).aggregate([("position", "max")])
         rows = rows.take(latest["position_max"])

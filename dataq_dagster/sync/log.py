@@ -98,7 +98,7 @@ class _Extraction:
 
     def read_export(self, *, everything: bool) -> None:
         earlier = Checkpoint() if everything else self.landing.checkpoint()
-        read = self.source.statements(None, earlier.files, earlier.parts)
+        read = self.source.statements(None, earlier.files, earlier.checksums)
         self._land(read)
         if not read.checksums and read.files == earlier.files:
             # Nothing was read, so what was said of these files last time still stands.
@@ -172,11 +172,14 @@ class _Extraction:
             expected = {*earlier.days, *map(str, self.landing.days())}
             for day in [day for day in self.lost if window is None or _holds(window, day)]:
                 expected -= self._give_up_if_not_refetched(day, self.lost.pop(day))
+            # A day that was lost, or that a backfill landed, no longer holds what its checksum says.
+            standing = expected.difference(map(str, self.landed))
+            checksums = {day: found for day, found in earlier.checksums.items() if day in standing}
             checkpoint = replace(
                 earlier,
                 final_until=max(filter(None, (earlier.final_until, final_until)), default=None),
                 files=earlier.files if files is None else files,
-                parts=earlier.parts | {day: (checksum,) for day, checksum in read.checksums.items()},
+                checksums=checksums | read.checksums,
                 days=tuple(sorted(expected)),
                 rejected=read.rejected,
                 notes=tuple(read.notes),

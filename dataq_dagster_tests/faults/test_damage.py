@@ -52,14 +52,17 @@ def test_a_damaged_archive_is_named_and_its_days_fetched_again(warehouse, damage
     assert "archive.parquet" in story.heal()
 
 
-def test_a_damaged_day_that_the_source_no_longer_has_is_reported_as_lost(story):
-    del story.warehouse.log[0]
+def test_a_damaged_day_that_the_source_no_longer_has_is_reported_as_lost_until_it_is_back(story):
+    row = story.warehouse.log.pop(0)
     story.warehouse.write()
     cut_short(one(story, "log/*.parquet"))
     result = story.warehouse.dataq("sync")
     assert "The log of 2025-03-03 was lost" in result.output
     assert "has been fetched again" not in result.output
     assert story.published() == (*story.told(1)[:3], 2)
+    story.warehouse.log.insert(0, row)
+    story.warehouse.write()
+    story.heal()
 
 
 @pytest.mark.parametrize(

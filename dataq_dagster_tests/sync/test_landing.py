@@ -79,6 +79,28 @@ def test_export_written_again_in_another_order_lands_only_its_new_day(warehouse,
     assert (result.rows, result.days) == (1, {day(6).date(): 1})
 
 
+def test_touching_an_older_file_does_not_undo_a_correction_in_a_newer_one(warehouse):
+    [row] = warehouse.run(day(0), "insert into t select * from a")
+    warehouse.files["query_history_2"] = [row | {"QUERY_TEXT": "insert into t select * from b"}]
+    warehouse.sync()
+    (warehouse.folder / "export" / "query_history.parquet").touch()
+    assert (warehouse.dataq("sync").exit_code, warehouse.edges()) == (0, {"b > t"})
+
+
+def test_finished_run_of_a_query_wins_over_an_unfinished_one_in_any_order(warehouse):
+    first, _ = warehouse.run(day(0), "insert into t select * from a", "insert into u select * from a")
+    warehouse.log.append(first | {"EXECUTION_STATUS": "RUNNING"})
+    assert warehouse.sync().edges() == {"a > t", "a > u"}
+
+
+def test_export_that_goes_back_to_what_it_held_before_a_backfill_lands_again(warehouse):
+    [row] = warehouse.run(day(0), "insert into t select * from a")
+    warehouse.sync().log = [row | {"QUERY_TEXT": "insert into t select * from b"}]
+    extract(warehouse.write(), window=Window.of_days(START.date(), START.date()))
+    warehouse.log = [row]
+    assert warehouse.sync().edges() == {"a > t"}
+
+
 def test_rolling_export_loses_no_earlier_day(warehouse):
     warehouse.table("a b t u")
     warehouse.run(day(0), "insert into t select * from a")

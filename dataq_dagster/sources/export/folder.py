@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterator, Mapping
 from datetime import timedelta
+from itertools import dropwhile
 from pathlib import Path
 from zlib import crc32
 
@@ -45,9 +46,11 @@ class ExportFolder:
         changed = {name for name in own if seen.get(name) not in (own[name], joint[name])}
         changed_views = {view for view, found in files.items() if any(file.name in changed for file in found)}
         separable = self._warehouse.separable_view
-        if separable and changed_views == {separable} and changed != set(own):
-            files[separable] = [file for file in files[separable] if file.name in changed]
-            scratch.skipped_files = True
+        if separable and changed_views == {separable}:
+            # Where two files have one query, the one loaded later wins, so those after a changed one are read too.
+            as_loaded = sorted(files[separable], key=lambda file: file.format == "parquet")
+            files[separable] = list(dropwhile(lambda file: file.name not in changed, as_loaded))
+            scratch.skipped_files = len(files[separable]) < len(as_loaded)
         if changed:
             self._load(scratch, files)
         scratch.files = joint if scratch.notes or seen == joint else own

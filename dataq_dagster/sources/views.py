@@ -35,7 +35,11 @@ class View:
 
     @property
     def usable(self) -> str:
-        return " and ".join(f"{column} is not null" for column in self.keys)
+        return " and ".join(map(self.has_value, self.keys))
+
+    def has_value(self, column: str) -> str:
+        # Some tools write the year 9999 for "not yet", and the log's end is taken as now.
+        return f"{column} < '9000-01-01'" if self.columns[column] == "time" else f"{column} is not null"
 
     def match(self, headings: Iterable[str]) -> dict[str, str]:
         """Each column that is there, to its heading. Case and spacing do not matter."""

@@ -101,6 +101,13 @@ def test_export_that_goes_back_to_what_it_held_before_a_backfill_lands_again(war
     assert warehouse.sync().edges() == {"a > t"}
 
 
+def test_row_dated_in_the_year_9999_is_rejected_and_costs_no_other(warehouse):
+    warehouse.run(day(0), "insert into t select * from a")
+    warehouse.run(day(1), "select 1", END_TIME=datetime(9999, 12, 31, tzinfo=UTC))
+    assert warehouse.sync().edges() == {"a > t"}
+    assert dict(warehouse.rows("select outcome, statements from log_outcomes")) == {"load": 1, "rejected": 1}
+
+
 def test_rolling_export_loses_no_earlier_day(warehouse):
     warehouse.table("a b t u")
     warehouse.run(day(0), "insert into t select * from a")

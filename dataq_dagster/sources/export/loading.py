@@ -93,7 +93,7 @@ def _note_unread_structs(scratch: Scratch, file: ExportFile, relation: str, head
 def _count_rejects(
     scratch: Scratch, view: View, file: ExportFile, rows: Rows, query: str, found: Container[str]
 ) -> int:
-    counts = ["count(*)", f"count(*) filter ({view.usable})", *(f"count({name})" for name in view.keys)]
+    counts = ["count(*)", *(f"count(*) filter ({test})" for test in (view.usable, *map(view.has_value, view.keys)))]
     [(total, kept, *filled)] = scratch.rows(f"select {', '.join(counts)} from ({query})")
     rejected = total - kept + rows.malformed
     if not rejected:

@@ -17,21 +17,6 @@ from dataq_dagster.store import days
 from dataq_dagster.store.overlaps import overlapping, twins
 
 _FETCH = 20_000
-_VIEWS = """
-create or replace temp view apart as {apart};
-create or replace temp view overlapping as {overlapping};
-create or replace temp table repeats as
-select query_id, rank, connection from overlapping
-where hash(query_id) in (select hash(query_id) from overlapping group by 1 having count(*) > 1)
-qualify row_number() over (partition by query_id order by ended_at desc, rank) > 1;
-create or replace temp view sifted as from overlapping anti join repeats using (query_id, rank);
-create or replace temp view landed as from apart union all from overlapping;
-create or replace temp view log as from apart union all from sifted;
--- A file's own tally includes its repeats, so only those that have none can go by it.
-create or replace temp view tallied as
-select *, coalesce(stands_for, 1) as queries from apart where stands_for > 0 or stands_for is null
-union all select *, 1 from sifted;
-"""
 
 Files = Mapping[str, Sequence[Path]]  # by connection
 
@@ -50,7 +35,9 @@ class AccountLog:
         distinct = [path for path in chain(*files.values()) if path not in copies]
         shared = overlapping(db, distinct, record)
         db.register("nothing_landed", days.FILE.empty_table())
-        db.execute(_VIEWS.format(apart=_rows_of(files, {*distinct} - shared), overlapping=_rows_of(files, shared)))
+        db.execute(f"create or replace temp view apart as {_rows_of(files, {*distinct} - shared)}")
+        db.execute(f"create or replace temp view overlapping as {_rows_of(files, shared)}")
+        db.execute(Path(__file__).with_name("each_query_once.sql").read_text())
         self.duplicates = Counter(dict(self._rows("select connection, count(*) from repeats group by 1")))
         for connection, paths in files.items():
             self.duplicates[connection] += sum(map(days.row_count, copies.intersection(paths)))

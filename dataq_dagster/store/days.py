@@ -152,6 +152,6 @@ def log_span(paths: Sequence[Path]) -> tuple[datetime | None, datetime | None]:
 
 
 def source_sql(paths: Iterable[Path]) -> str:
-    # By name, since a file of an earlier release has no tally. DuckDB would take brackets for a wildcard.
+    # By name, since a file of format 1 has no tally. DuckDB would take brackets for a wildcard.
     files = ", ".join(literal(glob.escape(str(path))) for path in paths)
     return f"read_parquet([{files}], hive_partitioning = false, union_by_name = true)"

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from dataq_dagster.model.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
 _POLL_SECONDS = 0.005  # Most locks are held for one small write.
 
 
@@ -60,13 +60,13 @@ class Store:
                 "Upgrade dataq-dagster. Nothing was changed."
             )
 
-    def prepare(self) -> None:
-        """Make the store ready to be written."""
+    def prepare(self, *, upgrade: bool = False) -> None:
+        """Make the store ready to be written. Whatever writes days must `upgrade` it, to keep older releases out."""
         self.check_format()
         self.landing.mkdir(parents=True, exist_ok=True)
         with locked(self.root / "format"):
-            if not (self.root / "format").exists():
-                write_whole(self.root / "format", f"{FORMAT}\n".encode())
+            if upgrade or not (self.root / "format").exists():
+                write_if_changed(self.root / "format", f"{FORMAT}\n".encode())
 
     def hash_key(self) -> str:
         """The secret that keys hashes of CALL arguments, so that a published file cannot be used to guess them."""

@@ -12,7 +12,7 @@ from dataq_dagster.model.engine import literal
 from dataq_dagster.store import days
 from dataq_dagster.store.layout import stamp, write_if_changed
 
-_Record = dict[str, tuple[str, bool]]  # by path: its stamp, and whether it may share an id
+_Record = dict[str, tuple[str, bool]]  # by file: its stamp, and whether it may share an id
 
 
 def twins(paths: Iterable[Path]) -> set[Path]:
@@ -28,13 +28,18 @@ def overlapping(db: duckdb.DuckDBPyConnection, paths: Sequence[Path], record: Pa
     with suppress(FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
         known = msgspec.json.decode(record.read_bytes(), type=_Record) if record else {}
     stamps = {path: stamp(path) for path in paths}
-    old = [path for path in paths if known.get(str(path), ("",))[0] == stamps[path]]
-    found = {path for path in old if known[str(path)][1]}
+    old = [path for path in paths if known.get(_name(path), ("",))[0] == stamps[path]]
+    found = {path for path in old if known[_name(path)][1]}
     if new := sorted(stamps.keys() - old):
         found |= _sharing_with(db, new, old)
     if record:
-        write_if_changed(record, msgspec.json.encode({str(path): (stamps[path], path in found) for path in paths}))
+        write_if_changed(record, msgspec.json.encode({_name(path): (stamps[path], path in found) for path in paths}))
     return found
+
+
+def _name(path: Path) -> str:
+    """From its connection's folder on, which is the same wherever the store is mounted."""
+    return "/".join(path.parts[-3:])
 
 
 def _sharing_with(db: duckdb.DuckDBPyConnection, new: Sequence[Path], old: Sequence[Path]) -> set[Path]:

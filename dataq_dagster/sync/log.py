@@ -43,7 +43,7 @@ def extract_log(
 ) -> LogResult:
     """Read `window` or, with none, all that has not landed for good. A read that fails advances nothing."""
     store = Store(settings.store)
-    store.prepare()
+    store.prepare(upgrade=True)
     landing = Landing.of(store, connection)
     landing.prepare()
     extraction = _Extraction(store, landing, connection, source, now, progress)

@@ -43,7 +43,7 @@ def publish(
 
 
 def _publish(settings: Settings, store: Store, now: datetime, force: bool, progress: Progress | None) -> PublishResult:
-    store.prepare()
+    store.prepare(upgrade=True)
     landings = _landings(settings, store)
     with locked(store.published), ExitStack() as held, without_garbage_collection():
         # A day that landed in mid-build would make the generation disagree with itself.

@@ -73,6 +73,7 @@ def test_next_sync_goes_on_from_what_had_landed_and_been_decided(released):
     call["QUERY_ID"] = "later call"
     assert released.sync().edges() == EDGES - {"b > t"} | {"u > t"}
     assert released.dataq("gate", released.folder / "change.sql").exit_code == 0
+    assert (released.store.root / "format").read_text() == f"{FORMAT}\n"
 
 
 def _anonymous(member):

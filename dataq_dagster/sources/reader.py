@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -55,8 +55,9 @@ class Reader:
                 if window:
                     due = _during(window)
                 else:
-                    read.checksums = _checksums(scratch, rows)
-                    due = _on([day for day, found in read.checksums.items() if found != landed.get(day)])
+                    found = _days(scratch, rows)
+                    read.checksums = {day.date: day.checksum for day in found}
+                    due = _on([day for day in found if day.checksum != landed.get(day.date)])
                 for batch in scratch.db.sql(f"{rows} where {due}").to_arrow_reader(BATCH_ROWS):
                     yield batch.cast(STATEMENTS)
 
@@ -79,16 +80,26 @@ class Reader:
             yield scratch
 
 
-def _checksums(scratch: Scratch, rows: str) -> dict[str, int]:
+class _Day(NamedTuple):
+    date: str
+    checksum: int
+    first_start: str
+
+
+def _days(scratch: Scratch, rows: str) -> list[_Day]:
     """An export that was written again is mostly days that have landed, and those are cheap to recognise."""
     checksum = "(sum(hash(*columns(*))) % 9223372036854775807)::bigint"
-    return {str(day): found for day, found in scratch.rows(f"select {_DAY}, {checksum} from ({rows}) group by 1")}
+    found = scratch.rows(f"select {_DAY}, {checksum}, min(started_at)::varchar from ({rows}) group by 1")
+    return [_Day(str(day), *rest) for day, *rest in found]
 
 
 def _during(window: Window) -> str:
     return f"ended_at >= {literal(window.start)} and ended_at < {literal(window.end)}"
 
 
-def _on(days: list[str]) -> str:
-    # The first test lets DuckDB skip parts of a Parquet file.
-    return f"ended_at >= {literal(min(days))} and {_DAY} in ({', '.join(map(literal, days))})" if days else "false"
+def _on(days: list[_Day]) -> str:
+    if not days:
+        return "false"
+    # The start is a plain column of the file, so testing it lets DuckDB skip parts of a Parquet file.
+    starts = ", ".join(f"{literal(day.first_start)}::timestamptz" for day in days)
+    return f"started_at >= least({starts}) and {_DAY} in ({', '.join(literal(day.date) for day in days)})"

@@ -50,9 +50,9 @@ def _sharing_with(db: duckdb.DuckDBPyConnection, new: Sequence[Path], old: Seque
         ids += f""" union all select hash(query_id), {len(new)} + file_index from {days.source_sql(old)}
             where query_id between {literal(least)} and {literal(most)}
                 and hash(query_id) in (select id from ({ids}))"""
-    # Sorting finds equal ids in half the memory that grouping takes.
+    # All the ids of a first sync are too many to hold, and sorting them takes half the memory that grouping does.
     files = db.execute(
-        f"""with ids as not materialized ({ids})
+        f"""with ids as {"materialized" if old else "not materialized"} ({ids})
         select distinct file from ids where id in (select id from ids qualify id = lag(id) over (order by id))"""
     ).fetchall()
     paths = [*new, *old]

@@ -1,7 +1,7 @@
 """One account's part of a generation: its landed log and inventories, replayed."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
@@ -75,9 +75,12 @@ def known_to(members: list[Member]) -> Known:
     )
 
 
-def arranged(log: AccountLog, rows: dict[int, int], readings: Readings, *, every_row: bool = False) -> dict[int, Plan]:
-    """Put the log's events in order, and return the plan of each of their shapes, given its row in the cache."""
-    plans = {shape: plan(readings.outline(row), shape) for shape, row in rows.items()}
+def plans_of(rows: Mapping[int, int], readings: Readings) -> dict[int, Plan]:
+    """For each shape, given its row in the cache."""
+    return {shape: plan(readings.outline(row), shape) for shape, row in rows.items()}
+
+
+def arrange(log: AccountLog, plans: Mapping[int, Plan], *, every_row: bool = False) -> None:
     idle = [
         shape
         for shape, found in plans.items()
@@ -86,7 +89,6 @@ def arranged(log: AccountLog, rows: dict[int, int], readings: Readings, *, every
     log.arrange(
         [shape for shape, found in plans.items() if found.encloses], idle, [] if every_row else steady_shapes(plans)
     )
-    return plans
 
 
 class Account:
@@ -106,16 +108,20 @@ class Account:
         log = AccountLog(db, dialect, {member.name: member.files for member in members}, cache / "overlaps.json")
         shapes = log.shapes
         rows = readings.ensure(shapes, log.texts, known.columns, progress)
-        plans = arranged(log, {shape: row for shape, row in rows.items() if not shapes[shape]}, readings)
+        plans = plans_of({shape: row for shape, row in rows.items() if not shapes[shape]}, readings)
 
         if progress:
             progress("Replaying the log", 0, None)
-        left_out = LeftOut([member.connection for member in members if member.connection])
-        targets = {shape: found.puts[0].target for shape, found in plans.items() if found.puts}
-        read = readings.cache.take(rows.values())
+        # DuckDB works in the other thread while Python works in this one.
         with ThreadPoolExecutor(1) as meanwhile:
+            arranged = meanwhile.submit(arrange, log, plans)
+            targets = {shape: found.puts[0].target for shape, found in plans.items() if found.puts}
+            read = readings.cache.take(rows.values())
             last_reads = meanwhile.submit(add_usage, db, namespace, shape_id(namespace), read, targets)
-            replayer = saved.replay(cache / "replay.pickle", log, Premises(log, plans, known, left_out))
+            premises = Premises(plans, known, LeftOut([member.connection for member in members if member.connection]))
+            earlier = saved.load(cache / "replay.pickle", premises)
+            arranged.result()
+            replayer = saved.replay(cache / "replay.pickle", earlier, log, premises)
             self.replay = Replay(replayer, known, log.end)
 
         self.tracer = Tracer(self.replay, readings.read)

@@ -11,7 +11,7 @@ from dataq_dagster.store import days
 from dataq_dagster.store.account_log import AccountLog
 from dataq_dagster.store.layout import Store
 from dataq_dagster.store.soundness import damaged_files
-from dataq_dagster.sync.account import Member, arranged, by_namespace, dialect_of, known_to
+from dataq_dagster.sync.account import Member, arrange, by_namespace, dialect_of, known_to, plans_of
 from dataq_dagster.sync.reading import Readings
 
 DAYS_AT_ONCE = 14  # compacting rewrites the archive, so it waits for a few days to gather
@@ -40,7 +40,8 @@ def _compact(store: Store, member: Member, account: list[Member], old: list[date
         log = AccountLog(db, dialect_of(landing), {member.name: paths + [landing.archive] * landing.archive.exists()})
         readings = Readings(store)
         shapes = [shape for shape, query_only in log.shapes.items() if not query_only]
-        plans = arranged(log, readings.ensure(shapes, log.texts, known_to(account).columns), readings, every_row=True)
+        plans = plans_of(readings.ensure(shapes, log.texts, known_to(account).columns), readings)
+        arrange(log, plans, every_row=True)
         kept = thin(log.events(), plans)
         db.register(
             "kept", pa.table([pa.array(kept, pa.string()), pa.array(kept.values(), pa.int64())], ["query_id", "gap"])

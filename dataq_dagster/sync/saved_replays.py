@@ -9,7 +9,7 @@ import pickle
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dataq_dagster.lineage.current.premises import Premises, Questions
 from dataq_dagster.lineage.current.replayer import Replayer
@@ -29,15 +29,30 @@ _CONTAINERS = {
 }
 
 
+class Saved(NamedTuple):
+    replayer: Replayer
+    asked: Questions
+    basis: tuple[object, ...]
+
+
 class SavedReplays:
     def __init__(self, version: str, *, afresh: bool) -> None:
         """`version` names the code and the settings."""
         self.replayed = 0  # events
         self._version, self._afresh = version, afresh
 
-    def replay(self, path: Path, log: AccountLog, premises: Premises) -> Replayer:
+    def load(self, path: Path, premises: Premises) -> Saved | None:
+        content = path.read_bytes() if path.exists() and not self._afresh else b""
+        seal, pickled = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
+        with suppress(pickle.UnpicklingError):
+            return Saved(*_Unpickler(pickled, premises).load()) if seal == self._seal(pickled) else None
+        return None
+
+    def replay(self, path: Path, saved: Saved | None, log: AccountLog, premises: Premises) -> Replayer:
         """A replayer that has been through the whole log."""
-        replayer = (None if self._afresh else self._load(path, log, premises)) or Replayer(premises)
+        premises.look_ahead(log)
+        holds = saved and saved.basis == _basis(log, saved.replayer, saved.asked)
+        replayer = saved.replayer if saved and holds else Replayer(premises)
         spared = replayer.done
         # The last day or two stay out, since late rows, a COMMIT or the DROP of a scratch table may yet change them.
         settled = log.count_before((log.end // DAY - 1) * DAY)
@@ -47,18 +62,6 @@ class SavedReplays:
         replayer.go_through(log.events(replayer.done))
         self.replayed += replayer.done - spared
         return replayer
-
-    def _load(self, path: Path, log: AccountLog, premises: Premises) -> Replayer | None:
-        content = path.read_bytes() if path.exists() else b""
-        seal, pickled = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
-        if seal != self._seal(pickled):
-            return None
-        replayer: Replayer
-        try:
-            replayer, asked, basis = _Unpickler(pickled, premises).load()
-        except pickle.UnpicklingError:
-            return None
-        return replayer if basis == _basis(log, replayer, asked) else None
 
     def _save(self, path: Path, log: AccountLog, replayer: Replayer) -> None:
         buffer, asked = io.BytesIO(), replayer.premises.asked

@@ -10,7 +10,7 @@ from dataq_dagster.sql.workers import guarded_map
 from dataq_dagster.sync.reading import Readings, Used
 
 _LOADS_AT_ONCE = 100
-_LOADS_WORTH_A_POOL = 500
+_LOADS_WORTH_A_POOL = 2_000
 _decode = msgspec.msgpack.Decoder(list[TracedLoad]).decode
 
 

@@ -33,15 +33,21 @@ class Questions(NamedTuple):
 
 
 class Premises:
-    def __init__(self, log: Log, plans: Mapping[int, Plan], known: Known, left_out: LeftOut) -> None:
+    def __init__(self, plans: Mapping[int, Plan], known: Known, left_out: LeftOut) -> None:
         self.plans, self.left_out, self.streams, self.stages = plans, left_out, known.streams, known.stages
         self.asked = Questions(set(), set(), set())
+        self.undone: set[int] = set()
+        self.stays: scratch.ShortStays = {}
         self._known = known
+
+    def look_ahead(self, log: Log) -> None:
+        """What takes hindsight. It must come before any event is replayed."""
+        plans = self.plans
         starts = {shape for shape, plan in plans.items() if Transaction("begin") in plan.actions}
         rollbacks = {shape for shape, plan in plans.items() if Transaction("rollback") in plan.actions}
         self.undone = undone(log.sessions_with(starts | rollbacks), plans)
         structural = {shape for shape, plan in plans.items() if scratch.concerns(plan)}
-        self.stays = scratch.short_stays(log.events_of(structural), plans, known, log.end)
+        self.stays = scratch.short_stays(log.events_of(structural), plans, self._known, log.end)
 
     def older(self, name: str, at: int) -> bool:
         """Whether an inventory says that the table was created before then."""

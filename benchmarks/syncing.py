@@ -22,18 +22,15 @@ def first_sync(bench: Bench) -> Iterator[Figure]:
 
 
 def later_syncs(bench: Bench) -> Iterator[Figure]:
-    """A sync with nothing new, and a sync of one more day."""
+    """A sync with nothing new, and a sync of one more day: the median of three days, as short runs are noisy."""
     export, first = bench.first
     known = _readings(export)
     idle = sync(export)
     yield Figure("Nothing new / first sync", 100 * idle.seconds / first.seconds, "%", f"{idle.seconds:.1f} s", 10)
     yield Figure("Nothing new, statements parsed", abs(_readings(export) - known), "", at_most=0)
     for name, whole in (("One more day", False), ("The same, all exported again", True)):
-        export.add_log(24)
-        if whole:
-            export.write_again()
-        day = sync(export)
-        yield Figure(f"{name} / first sync", 100 * day.seconds / first.seconds, "%", f"{day.seconds:.1f} s", 25)
+        day = median(_one_more_day(export, whole) for _ in range(3))
+        yield Figure(f"{name} / first sync", 100 * day / first.seconds, "%", f"{day:.1f} s", 25)
 
 
 def more_rows(bench: Bench) -> Iterator[Figure]:
@@ -83,6 +80,13 @@ def year(bench: Bench) -> Iterator[Figure]:
     # Compaction has begun by the sixth month. Without it, both would nearly double.
     yield Figure("Store, month 12 / month 6", megabytes[12] / megabytes[6], "times", at_most=1.25)
     yield Figure("An hour's sync, month 12 / month 6", seconds[12] / seconds[6], "times", at_most=1.25)
+
+
+def _one_more_day(export: Export, whole: bool) -> float:
+    export.add_log(24)
+    if whole:
+        export.write_again()
+    return sync(export).seconds
 
 
 def _tenfold(bench: Bench, what: str, export: Export, times: float, memory: float | None = None) -> Iterator[Figure]:

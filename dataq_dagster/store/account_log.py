@@ -31,6 +31,7 @@ class AccountLog:
         """
         self._db, self._dialect = db, dialect
         self._beside = db.cursor()  # for use while another thread has `db`
+        db.execute("set parquet_metadata_cache = true")  # Each view and query below would read every footer again.
         copies = twins(chain(*files.values()))
         distinct = [path for path in chain(*files.values()) if path not in copies]
         shared = overlapping(db, distinct, record)
@@ -60,9 +61,9 @@ class AccountLog:
         self._register("enclosing", enclosing)
         self._register("idle", idle)
         self._register("steady", steady)
-        self._db.execute(Path(__file__).with_suffix(".sql").read_text())
         # Held outside DuckDB, which is then free for other work during the replay.
-        self._events = self._db.sql("from events order by number").to_arrow_table()
+        self._events = self._db.sql(Path(__file__).with_suffix(".sql").read_text()).to_arrow_table()
+        self._db.register("events", self._events.select(["connection", "repeats"]))
 
     def events(self, after: int = 0, up_to: int | None = None) -> Iterator[Event]:
         return _as_events(self._events[after:up_to])

@@ -1,44 +1,47 @@
 -- The rows of one account that the replay needs, numbered in order, with what can be worked out row by row.
-create or replace temp table candidates as
-select * exclude (started_at, ended_at, query_only, rank, database, schema, sql, reported, cut, stands_for),
-    concat_ws(chr(1), connection, user_name, role_name, application, marker) as who,
-    epoch_us(started_at) as started, epoch_us(ended_at) as ended,
-    (shape in (from enclosing) or routine_kind is not null) as encloses,
-    shape in (from idle) and routine_kind is null as idles,
-    shape in (from steady) and status = 'success' and parent_id is null and routine_kind is null as is_steady
-from log
-where not query_only;
-
-create or replace temp table busy_sessions as
-select session_id, bool_or(encloses) as has_calls, bool_and(is_steady) as only_steady
-from candidates
-group by session_id
-having not bool_and(idles);
-
+with
+candidates as materialized (
+    select * exclude (started_at, ended_at, query_only, rank, database, schema, sql, reported, cut, stands_for),
+        epoch_us(started_at) as started, epoch_us(ended_at) as ended,
+        (shape in (from enclosing) or routine_kind is not null) as encloses,
+        shape in (from idle) and routine_kind is null as idles,
+        shape in (from steady) and status = 'success' and parent_id is null and routine_kind is null as is_steady
+    from log
+    where not query_only
+),
+busy_sessions as materialized (
+    select session_id, bool_or(encloses) as has_calls, bool_and(is_steady) as only_steady
+    from candidates
+    group by session_id
+    having not bool_and(idles)
+),
+steady_runs as materialized (
+    select query_id, shape, ended, concat_ws(chr(1), connection, user_name, role_name, application, marker) as who
+    from candidates join busy_sessions using (session_id)
+    where is_steady and only_steady and gap is null
+),
 -- Of a day's runs of a steady load, only the first and last tell the rules anything, with the longest gap between them.
-create or replace temp table runs_of_day as
-select rowid as row, repeats, if(repeats > 1, longest_gap, null) as longest_gap from (
-    select rowid,
-        row_number() over by_time as turn, count(*) over whole_day as turns,
-        if(turn = 1, 1, turns - 1) as repeats, max(gap_before) over whole_day as longest_gap
-    from (
-        select candidates.rowid, ended, query_id, (shape::hugeint << 48) + (actor << 20) + ended // 86400000000 as series,
-            ended - lag(ended) over (partition by series order by ended) as gap_before
-        from candidates join busy_sessions using (session_id)
-        join (select row_number() over () as actor, who from (select distinct who from candidates)) using (who)
-        where only_steady and gap is null
+runs_of_day as (
+    select query_id, repeats, if(repeats > 1, longest_gap, null) as longest_gap from (
+        select query_id,
+            row_number() over by_time as turn, count(*) over whole_day as turns,
+            if(turn = 1, 1, turns - 1) as repeats, max(gap_before) over whole_day as longest_gap
+        from (
+            select ended, query_id, (shape::hugeint << 48) + (actor << 20) + ended // 86400000000 as series,
+                ended - lag(ended) over (partition by series order by ended) as gap_before
+            from steady_runs
+            join (select row_number() over () as actor, who from (select distinct who from steady_runs)) using (who)
+        )
+        window whole_day as (partition by series), by_time as (partition by series order by ended, query_id)
     )
-    window whole_day as (partition by series), by_time as (partition by series order by ended, query_id)
-)
-where turn in (1, turns);
-
-create or replace temp table events as
-with wanted as (
+    where turn in (1, turns)
+),
+wanted as (
     -- Drivers commit all day long; it matters only in a session that does something else.
     select candidates.* replace (coalesce(gap, longest_gap) as gap), has_calls, coalesce(repeats, 1) as repeats
     from candidates
     left join busy_sessions using (session_id)
-    left join runs_of_day on runs_of_day.row = candidates.rowid
+    left join runs_of_day using (query_id)
     where (not idles or has_calls is not null) and (repeats is not null or gap is not null or only_steady is not true)
 ),
 numbered as (

@@ -1,13 +1,13 @@
 -- Adds one account's reads, outcomes and problems to the generation, and gives each table's last read.
 create or replace temp table tally as
-select connection, shape, query_only, make_timestamp(epoch_us(ended_at))::date as day, user_name,
+select connection, shape, query_only, reads,
+    if(reads, make_timestamp(epoch_us(ended_at))::date, null) as day, if(reads, user_name, null) as user_name,
     status in ('success', 'unconfirmed') as succeeded, marker is not distinct from 'dataq' as own,
-    sum(queries) as queries, max(ended_at) as last_at
-from tallied
+    sum(queries)::bigint as queries, max(ended_at) as last_at
+from (select *, shape in (select shape from readings where len(reads) > 0) as reads from tallied)
 group by all;
 
-create or replace temp table counted_reads as
-select * from tally where succeeded and not own and shape in (select shape from readings where len(reads) > 0);
+create or replace temp view counted_reads as from tally where reads and succeeded and not own;
 
 insert into data.reads
 select xor(shape, getvariable('account')), day, user_name, sum(queries), max(last_at) from counted_reads group by all;
@@ -28,7 +28,7 @@ select connection,
     case
         when own then 'own'
         when not succeeded then 'failed'
-        when len(reads) > 0 then 'read'
+        when tally.reads then 'read'
         when problem is not null then 'unreadable'
         else 'no_lineage'
     end,

@@ -47,6 +47,7 @@ TALLY = pa.schema([("stands_for", pa.int64())])
 """Of a file's queries that usage cannot tell apart, the last has their number and the rest have 0. Null counts as 1."""
 
 FILE = pa.unify_schemas([ROW, SHAPE, TALLY])
+SCRUBBER = b"scrubber"  # in a file's metadata: the version that scrubbed its texts, if one did them all
 
 
 def merged(rows: pa.Table, texts: pa.Table, earlier: Path | None) -> pa.Table:
@@ -112,6 +113,21 @@ def is_sound(path: Path) -> bool:
             return bool(set(ROW.names + SHAPE.names) <= set(file.schema_arrow.names))
     except (pa.ArrowException, OSError, UnicodeDecodeError):
         return False
+
+
+def scrubber_of(path: Path) -> str:
+    return str((pq.read_schema(path).metadata or {}).get(SCRUBBER, b"").decode())
+
+
+def shapes_in(paths: Iterable[Path]) -> pa.Table:
+    """`shape`, `query_only` and `SHAPE`'s columns. A task's row is left out, as it is never only a query."""
+    columns = ["shape", "query_only", *SHAPE.names]
+    tables = [FILE.empty_table().select(columns)]
+    for path in paths:
+        with pq.ParquetFile(path) as file:
+            rows = file.read([*columns, "routine_kind"])
+        tables.append(rows.filter(pc.field("cut").is_valid() & pc.field("routine_kind").is_null()).select(columns))
+    return pa.concat_tables(tables)
 
 
 def row_count(path: Path) -> int:

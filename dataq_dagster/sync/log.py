@@ -17,6 +17,7 @@ from dataq_dagster.model.errors import StoreError
 from dataq_dagster.model.inventory import Note
 from dataq_dagster.model.landed import Checkpoint
 from dataq_dagster.model.log import LogRead, Source, Window
+from dataq_dagster.sql.version import PARSER_VERSION
 from dataq_dagster.store import days
 from dataq_dagster.store.landing import Landing
 from dataq_dagster.store.layout import Store
@@ -29,6 +30,7 @@ from dataq_dagster.sync.staging import Staging
 
 LONGEST_READ = timedelta(days=7)
 _DAY_WRITERS = 2
+_DAYS_RECALLED = 2  # the last may have only begun
 
 
 def extract_log(
@@ -123,6 +125,8 @@ class _Extraction:
         with scratch_folder() as folder, scratch_database() as db:
             staging, spool = Staging(db, self.connection.dialect, self.store.hash_key()), Spool(folder)
             for batch in filter(len, read.batches):
+                if not spool.days():
+                    staging.recall(self._latest_shapes())
                 spool.add(staging.rows_of(batch))
                 self.rows += len(batch)
                 if self.progress:
@@ -139,9 +143,19 @@ class _Extraction:
             readings.ensure(texts, lambda shapes: map(texts.__getitem__, shapes), self._columns(), self.progress)
         self.parsed += readings.parsed
 
+    def _latest_shapes(self) -> pa.Table:
+        with self.landing.writing("log"):
+            latest = {*map(self.landing.day_file, self.landing.days()[-_DAYS_RECALLED:])}
+            sound = sorted(latest.difference(damaged_files(self.landing)))
+            # What an older scrubber missed must not be carried into new days.
+            return days.shapes_in(path for path in sound if days.scrubber_of(path) == PARSER_VERSION)
+
     def _land_day(self, spool: Spool, texts: pa.Table, day: date) -> int:
         path = self.landing.day_file(day)
-        table = days.merged(spool.rows(day), texts, path if path.exists() and path not in self.damaged else None)
+        earlier = path if path.exists() and path not in self.damaged else None
+        table = days.merged(spool.rows(day), texts, earlier)
+        if earlier is None or days.scrubber_of(earlier) == PARSER_VERSION:
+            table = table.replace_schema_metadata({days.SCRUBBER: PARSER_VERSION})
         days.write(path, table)
         return len(table)
 

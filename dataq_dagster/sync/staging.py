@@ -30,25 +30,36 @@ class Staging:
         self.texts: dict[int, ShapeText] = {}
         self._db, self._dialect = db, dialect
         self._parameters = {"own_tag": OWN_QUERY_TAG, "hash_key": hash_key}
-        self._select = (
-            Path(__file__)
-            .with_suffix(".sql")
-            .read_text()
-            .format(arguments=call_arguments_sql("text", dialect), shape_key=shape_key_sql("text", dialect))
-        )
+        context = "md5_number_lower(concat(database, chr(1), schema, chr(1), reported, truncated is true))"
+        self._key = f"xor(coalesce({shape_key_sql('text', dialect)}, 0), {context})"
+        select = Path(__file__).with_suffix(".sql").read_text()
+        self._select = select.format(arguments=call_arguments_sql("text", dialect), key=self._key)
         self._shapes: dict[int, tuple[int, bool]] = {}  # by key: the shape, and whether it is only a query
+        self._landed: dict[int, tuple[ShapeText, bool]] = {}  # by key
+
+    def recall(self, landed: pa.Table) -> None:
+        """Spare scrubbing these `days.shapes_in` again. A scrubbed text mostly has the key of its raw ones."""
+        self._register(landed.rename_columns({"sql": "text", "cut": "truncated"}))
+        distinct = "select distinct on (shape) * from batch order by shape, text"
+        rows = f"select {self._key}, query_only, shape, database, schema, text, reported, truncated from ({distinct})"
+        for key, query_only, shape, database, schema, *rest in self._db.execute(rows).fetchall():
+            self._landed[key] = ShapeText(shape, Context(self._dialect, database, schema), *rest), query_only
 
     def rows_of(self, batch: pa.RecordBatch) -> pa.Table:
         """As `days.ROW`."""
-        self._register(batch.append_column("position", pa.arange(0, len(batch))))
+        self._register(pa.table(batch.append_column("position", pa.arange(0, len(batch)))))
         keyed = self._db.sql(self._select, params=self._parameters).to_arrow_table()
 
         distinct = pc.unique(keyed["key"])
         keys = distinct.to_pylist()
         positions = zip(keys, keyed["position"].take(pc.index_in(distinct, keyed["key"])).to_pylist(), strict=True)
+        for key in self._landed.keys() & keys:
+            self._learn(key, *self._landed.pop(key))
         if new := {key: position for key, position in positions if key not in self._shapes}:
             samples = batch.select(_SAMPLE_COLUMNS).take(list(new.values()))
-            self._learn(list(new), list(zip(*samples.to_pydict().values(), strict=True)))
+            scrubbed = _shapes_on_every_core(self._dialect, list(zip(*samples.to_pydict().values(), strict=True)))
+            for key, shape in zip(new, scrubbed, strict=True):
+                self._learn(key, *shape)
 
         which = pc.index_in(keyed["key"], distinct)
         shapes, query_only = zip(*(self._shapes[key] for key in keys), strict=True)
@@ -73,14 +84,12 @@ class Staging:
         }
         return pa.table(columns)
 
-    def _register(self, batch: pa.RecordBatch) -> None:
-        slices = [batch.slice(start, _SLICE) for start in range(0, len(batch), _SLICE)]
-        self._db.register("batch", pa.Table.from_batches(slices, batch.schema))
+    def _register(self, rows: pa.Table) -> None:
+        self._db.register("batch", pa.Table.from_batches(rows.to_batches(_SLICE), rows.schema))
 
-    def _learn(self, keys: list[int], samples: list[_Sample]) -> None:
-        for key, (text, query_only) in zip(keys, _shapes_on_every_core(self._dialect, samples), strict=True):
-            self._shapes[key] = text.id, query_only
-            self.texts.setdefault(text.id, text)
+    def _learn(self, key: int, text: ShapeText, query_only: bool) -> None:
+        self._shapes[key] = text.id, query_only
+        self.texts.setdefault(text.id, text)
 
     def _scrubbed(self, errors: pa.ChunkedArray) -> pa.ChunkedArray:
         distinct = pc.unique(errors.cast(pa.string())).drop_null()

@@ -9,5 +9,5 @@ select
         when regexp_matches(text, '(?i)(/\*|--)\s*\{{[^{{}}]*"app"\s*:\s*"dbt"|\w__dbt_tmp') then 'dbt'
     end as marker,
     left(sha256($hash_key || {arguments}), 16) as arguments,
-    xor(coalesce({shape_key}, 0), md5_number_lower(concat(database, chr(1), schema, chr(1), reported, truncated))) as key
+    {key} as key
 from batch

@@ -6,6 +6,7 @@ import pytest
 
 from dataq_dagster.model.log import Window
 from dataq_dagster.sources import open_source
+from dataq_dagster.sync import staging
 from dataq_dagster.sync.inventory import sync_inventory
 from dataq_dagster.sync.log import extract_log
 from dataq_dagster.sync.publish import publish
@@ -48,6 +49,28 @@ def test_each_shape_is_parsed_once_however_many_rows_it_has(warehouse):
         warehouse.run(day(number % 3), f"/* run {number} */ insert into t select * from a where id in ({ids})")
     settings = warehouse.write()
     assert (extract(settings).parsed, publish(settings, NOW).parsed) == (1, 0)
+
+
+def test_later_sync_scrubs_only_the_statements_that_have_not_landed_lately(warehouse, monkeypatch):
+    warehouse.table("a b t")
+    known = ["/* run {0} */ insert into t select * from a where id in ({0}, 7)", "select v from t where v = '{0}'"]
+    warehouse.run(day(0), *(sql.format(0) for sql in known))
+    warehouse.sync()
+    scrubbed, scrub = [], staging.scrub
+    monkeypatch.setattr(staging, "scrub", lambda sql, dialect: scrubbed.append(sql) or scrub(sql, dialect))
+    warehouse.run(day(1), *(sql.format(41) for sql in known), "insert into t select * from b")
+    warehouse.run(day(1, 3), known[0].format(42), SCHEMA_NAME="OTHER")
+    assert warehouse.sync().edges() == {"a > t", "b > t", "other.a > other.t"}
+    assert scrubbed == ["insert into t select * from b", known[0].format(42)]
+    assert warehouse.rows("select sum(queries) from table_usage") == [(2,)]
+
+    monkeypatch.setattr("dataq_dagster.sync.log.PARSER_VERSION", "upgraded")
+    for hour in (5, 6):
+        scrubbed.clear()
+        warehouse.log.clear()
+        warehouse.run(day(1, hour), known[1].format(hour))
+        warehouse.sync()
+        assert scrubbed == [known[1].format(hour)]
 
 
 def test_sync_with_nothing_new_reads_parses_and_rebuilds_nothing(warehouse):
